@@ -1,0 +1,1 @@
+"""Reading, pairing and batching on the host, in NumPy."""

@@ -1,0 +1,1 @@
+"""Linen modules. None of them sees a config."""

@@ -1,0 +1,1 @@
+"""Pure JAX operators with static shapes."""

@@ -1,0 +1,60 @@
+"""What moves between the host and the device.
+
+Images are NHWC in RGB order. Points are (x, y) and boxes (x1, y1, x2, y2), in continuous pixels: pixel
+(0, 0) covers [0, 1) x [0, 1). A list is a fixed-size array with a `valid` mask.
+"""
+
+import dataclasses
+from typing import Any, TypeAlias
+
+import numpy as np
+from flax import struct
+from jaxtyping import Array, Bool, Float
+
+Params: TypeAlias = dict[str, Any]
+FeatureMap: TypeAlias = Float[Array, "batch height width channels"]
+PixelMask: TypeAlias = Bool[Array, "batch height width"]
+Scalar: TypeAlias = Float[Array, ""]
+
+# The training step names its device axis, so that a loss can sum over the global batch.
+BATCH_AXIS = "batch"
+# Pixels along each side of one cell of a density map or of the detector's feature map.
+STRIDE = 8
+
+
+class Pair(struct.PyTreeNode):
+    """Aligned images on a scale of 0 to 255, padded at the bottom and right to a multiple of 16."""
+
+    rgb: Float[Array, "batch height width 3"]
+    aux: Float[Array, "batch height width 3"]
+    valid: PixelMask
+
+
+class Points(struct.PyTreeNode):
+    xy: Float[Array, "*batch points 2"]
+    valid: Bool[Array, "*batch points"]
+
+
+class Boxes(struct.PyTreeNode):
+    xyxy: Float[Array, "*batch boxes 4"]
+    ignore: Bool[Array, "*batch boxes"]
+    valid: Bool[Array, "*batch boxes"]
+
+
+class Detections(struct.PyTreeNode):
+    boxes: Float[Array, "*batch detections 4"]
+    scores: Float[Array, "*batch detections"]
+    valid: Bool[Array, "*batch detections"]
+
+
+@dataclasses.dataclass(frozen=True)
+class Prediction:
+    """One image's answer, on the host and without padding, in the pixels of its RGB image.
+
+    A density cell holds the people in STRIDE x STRIDE pixels, or in what the image leaves of them.
+    """
+
+    count: float
+    density: Float[np.ndarray, "rows columns"] | None = None
+    boxes: Float[np.ndarray, "detections 4"] | None = None
+    scores: Float[np.ndarray, " detections"] | None = None

@@ -1,0 +1,1 @@
+"""A task is a model, its targets, its loss and its evaluation."""
