@@ -1,0 +1,39 @@
+"""Finding people with two cameras: RGB plus thermal or depth.
+
+The work is imported on first use, so that `rgbt --help` does not wait for JAX.
+"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rgbt_jax.errors import InputError, RgbtError, TrainingError
+
+if TYPE_CHECKING:
+    from ml_collections import ConfigDict
+
+    from rgbt_jax.inference.model import Model
+
+__all__ = ["InputError", "RgbtError", "TrainingError", "get_config", "load", "train_and_evaluate"]
+
+
+def get_config(spec: str | Path) -> "ConfigDict":
+    """A preset by name or a config file, with an optional variant: "demo", "configs/rgbtcc.py:bl_late"."""
+    from rgbt_jax.configs.loading import load_config
+
+    return load_config(str(spec))
+
+
+def train_and_evaluate(config: "ConfigDict", workdir: str | Path) -> dict[str, Any]:
+    """Runs or resumes a whole experiment, and returns the content of its results.json."""
+    from rgbt_jax.experiment.run import train_and_evaluate
+
+    return train_and_evaluate(config, Path(workdir).expanduser())
+
+
+def load(path: str | Path, config: "ConfigDict | str | Path | None" = None, dtype: str = "auto") -> "Model":
+    """Opens a run folder or a model file. `config` is needed only for a model with your own fusion block."""
+    from rgbt_jax.inference.model_file import load_model
+
+    if isinstance(config, str | Path):
+        config = get_config(config)
+    return load_model(path, None if config is None else config.model.fusion, dtype)

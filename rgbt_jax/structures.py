@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from flax import struct
-from jaxtyping import Array, Bool, Float
+from jaxtyping import Array, Bool, Float, PyTree, UInt32
 
 Params: TypeAlias = dict[str, Any]
 FeatureMap: TypeAlias = Float[Array, "batch height width channels"]
@@ -28,6 +28,15 @@ class Pair(struct.PyTreeNode):
     rgb: Float[Array, "batch height width 3"]
     aux: Float[Array, "batch height width 3"]
     valid: PixelMask
+
+
+class Batch(struct.PyTreeNode):
+    """One device's share of a step's examples."""
+
+    pair: Pair
+    targets: PyTree
+    # One raw random key for each example, so that sampling does not depend on the number of devices.
+    keys: UInt32[Array, "batch 2"]
 
 
 class Points(struct.PyTreeNode):

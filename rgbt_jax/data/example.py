@@ -64,5 +64,11 @@ class Split:
         labels = self.labels[index]
         return Example(*self.read_images(index), labels)
 
+    def __add__(self, other: "Split") -> "Split":
+        def read_images(index: int) -> tuple[Image, Image]:
+            return self.read_images(index) if index < len(self) else other.read_images(index - len(self))
+
+        return Split([*self.labels, *other.labels], read_images)
+
     def select(self, indices: Sequence[int]) -> "Split":
         return Split([self.labels[i] for i in indices], lambda i: self.read_images(indices[i]))

@@ -4,22 +4,12 @@ from collections.abc import Sequence
 from typing import Any, Protocol
 
 from flax import linen as nn
-from flax import struct
-from jaxtyping import Array, PRNGKeyArray, PyTree, UInt32
+from jaxtyping import PRNGKeyArray, PyTree
 
 from rgbt_jax.data.example import Example, Labels
-from rgbt_jax.structures import Pair, Params, Prediction, Scalar
+from rgbt_jax.structures import Batch, Params, Prediction, Scalar
 
 Scores = dict[str, Any]
-
-
-class Batch(struct.PyTreeNode):
-    """One device's share of a step's examples."""
-
-    pair: Pair
-    targets: PyTree
-    # One raw random key for each example, so that sampling does not depend on the number of devices.
-    keys: UInt32[Array, "batch 2"]
 
 
 class Task(Protocol):
@@ -31,7 +21,9 @@ class Task(Protocol):
     def targets(self, labels: Labels) -> PyTree:
         """NumPy arrays of a fixed shape for one augmented example. Its labels can lie outside the crop."""
 
-    def loss(self, params: Params, batch: Batch, dropout_key: PRNGKeyArray) -> tuple[Scalar, dict[str, Scalar]]:
+    def loss(
+        self, params: Params, batch: Batch, dropout_key: PRNGKeyArray
+    ) -> tuple[Scalar, dict[str, Scalar]]:
         """This device's mean loss and its named parts. Runs inside BATCH_AXIS; the step averages over it."""
 
 

@@ -1,0 +1,48 @@
+"""Find people with two cameras: RGB plus thermal or depth."""
+
+import argparse
+import importlib
+import logging
+import sys
+from collections.abc import Sequence
+
+from rgbt_jax.cli.process import tune_process
+from rgbt_jax.errors import RgbtError
+
+_COMMANDS = ("train", "evaluate", "predict", "score")
+_INTERRUPTED = 130
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="rgbt", description=__doc__)
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name in _COMMANDS:
+        module = importlib.import_module(f"rgbt_jax.cli.{name}")
+        command = commands.add_parser(
+            name, help=module.__doc__, description=module.__doc__, allow_abbrev=False
+        )
+        module.add_arguments(command)
+        command.set_defaults(run=module.run)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = _parser()
+    args, args.overrides = parser.parse_known_args(argv)
+    if args.overrides and args.command != "train":
+        parser.error(f"unrecognized arguments: {' '.join(args.overrides)}")
+    tune_process()
+    log, handler = logging.getLogger("rgbt_jax"), logging.StreamHandler()
+    log.setLevel(logging.INFO)
+    log.addHandler(handler)
+    try:
+        args.run(args)
+    except (RgbtError, OSError) as error:
+        print(f"rgbt: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt as interrupt:
+        print(f"rgbt: stopped. {interrupt}", file=sys.stderr)
+        return _INTERRUPTED
+    finally:
+        log.removeHandler(handler)
+    return 0

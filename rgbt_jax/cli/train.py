@@ -1,0 +1,45 @@
+"""Pretrain, fine-tune and evaluate. The same command again resumes."""
+
+import argparse
+from pathlib import Path
+
+from rgbt_jax.cli.scores import format_scores
+from rgbt_jax.errors import InputError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--config",
+        required=True,
+        metavar="NAME[:VARIANT]",
+        help="a preset, such as demo or own_count, or a file",
+    )
+    parser.add_argument("--workdir", type=Path, help="the run folder (default: runs/NAME_VARIANT)")
+    parser.epilog = (
+        "Change any key with --config.KEY=VALUE, such as --config.data.root=DIR or --config.seed=1."
+    )
+
+
+def _overrides(words: list[str]) -> dict[str, str]:
+    overrides, remaining = {}, iter(words)
+    for word in remaining:
+        flag, equals, value = word.partition("=")
+        text = value if equals else next(remaining, None)
+        if not flag.startswith("--config.") or text is None:
+            raise InputError(f"{word} is not understood. Change a key with --config.KEY=VALUE.")
+        overrides[flag.removeprefix("--config.")] = text
+    return overrides
+
+
+def run(args: argparse.Namespace) -> None:
+    import rgbt_jax
+    from rgbt_jax.configs.loading import load_config, run_name
+
+    config = load_config(args.config, _overrides(args.overrides))
+    workdir = args.workdir or Path("runs", run_name(args.config))
+    results = rgbt_jax.train_and_evaluate(config, workdir)
+    print(f"Scores of step {results['best_step']}, the best on val, on {results['data']} data:")
+    for split in ("val", "test"):
+        if split in results:
+            print(format_scores(split, results[split], results["partial"]))
+    print(f"Model:    {workdir / 'model.safetensors'}\nPictures: {workdir / 'pictures'}")

@@ -1,0 +1,1 @@
+"""The presets. Each module has `get_config(variant)`."""

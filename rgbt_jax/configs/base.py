@@ -1,0 +1,54 @@
+"""Every key that a config has, with its default. A preset changes what it needs."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any
+
+from ml_collections import ConfigDict, FieldReference
+
+from rgbt_jax.data.augment import Augmentation
+from rgbt_jax.data.generated import Scenes
+from rgbt_jax.errors import InputError
+from rgbt_jax.training.optimizers import Recipe
+
+
+def base_config(task: str, model: dict[str, Any], settings: dict[str, Any]) -> ConfigDict:
+    """`model` holds the network's fields, and `settings` the task's, which go under the task's name."""
+    return ConfigDict(
+        {
+            "task": task,  # "counting" or "detection"
+            "seed": 0,
+            "dtype": "auto",  # float32 on a CPU, bfloat16 elsewhere
+            "parallel": "jit",  # or "pmap"
+            "init_from": "",  # a model file or run folder to start from; it replaces pretraining
+            "imagenet": "",  # VGG weights: a Hugging Face repository or a .safetensors file
+            "log_every": 50,
+            "checkpoint_every": 500,
+            "eval_every": 0,  # steps between validations; there is always one at the end
+            "data": {
+                "name": "folder",  # a benchmark's name, "folder" or "generated"
+                "root": "",
+                "data_dir": "",  # where TFDS keeps its builds
+                "classes": ("person",),
+                "rig": "",
+                "batch_size": 1,  # over all devices
+                "augment": dataclasses.asdict(Augmentation()),
+                "generated": dataclasses.asdict(Scenes()),
+            },
+            # The fusion is a name or a module class.
+            "model": model | {"fusion": FieldReference(model["fusion"], field_type=object)},
+            task: settings,
+            "masking": {"rectangles": (4, 12), "rectangle_sides": (0.1, 0.3)},
+            "pretrain": dataclasses.asdict(Recipe()),
+            "train": dataclasses.asdict(Recipe()),
+        }
+    ).lock()
+
+
+def apply_variant(config: ConfigDict, variant: str, variants: Mapping[str, dict[str, Any]]) -> ConfigDict:
+    """Applies each of the comma-separated names in `variant`. A variant maps dotted keys to values."""
+    for name in filter(None, variant.split(",")):
+        if name not in variants:
+            raise InputError(f"This config has no variant {name!r}. It has: {', '.join(variants) or 'none'}.")
+        config.update_from_flattened_dict(variants[name])
+    return config

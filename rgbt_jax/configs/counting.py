@@ -1,0 +1,61 @@
+"""What the counting presets share."""
+
+from typing import Any
+
+from ml_collections import ConfigDict
+
+from rgbt_jax.configs.base import base_config
+
+_HEADS: dict[str, dict[str, Any]] = {
+    "bl": {"model.output": "absolute", "model.density_unit": 1.0, "counting.objective": "bayesian"},
+    "csrnet": {"model.output": "linear", "model.density_unit": 0.1, "counting.objective": "squared_error"},
+}
+# One stream keeps the original network's full width.
+_ROWS: dict[str, dict[str, Any]] = {
+    "rgb": {"model.fusion": "rgb", "model.width": 1.0, "pretrain.steps": 0},
+    "aux": {"model.fusion": "aux", "model.width": 1.0, "pretrain.steps": 0},
+    "early": {"model.fusion": "early", "model.width": 1.0, "pretrain.steps": 0},
+    "late": {"model.fusion": "late", "pretrain.steps": 0},
+    "mat": {"pretrain.steps": 0},
+    "mat_ssp": {},
+}
+# The rows of the paper's Table 2, such as "csrnet_mat", and each camera alone.
+TABLE_ROWS = {
+    f"{backbone}_{row}": {"model.backbone": backbone} | head | changes
+    for backbone, head in _HEADS.items()
+    for row, changes in _ROWS.items()
+}
+
+
+def counting_config() -> ConfigDict:
+    """BL+MAT, with the paper's optimiser and no number of steps."""
+    model = {
+        "backbone": "bl",
+        "fusion": "mat",
+        "width": 0.7,
+        "fusion_dim": 128,
+        "fusion_heads": 4,
+        "dropout": 0.1,
+        "output": "absolute",
+        "density_unit": 1.0,
+        "weight_init": "he",
+    }
+    settings = {"objective": "bayesian", "sigma_bounds": (2.0, 24.0), "published_protocol": False}
+    config = base_config("counting", model, settings)
+    config.pretrain.learning_rate = 1e-4
+    config.train.learning_rate = 1e-5
+    return config
+
+
+def small_counting_config() -> ConfigDict:
+    """A quarter-width CSRNet+MAT, with a recipe that learns in minutes."""
+    config = counting_config()
+    config.update_from_flattened_dict(TABLE_ROWS["csrnet_mat_ssp"])
+    config.model.update(width=0.25, fusion_dim=32, fusion_heads=2, dropout=0.0, output="rectified")
+    for recipe in (config.pretrain, config.train):
+        recipe.update(
+            optimizer="adamw", learning_rate=1e-3, weight_decay=0.05, schedule="cosine", warmup=0.05
+        )
+        recipe.clip_norm = 1.0
+    config.data.augment.flip = 0.5
+    return config

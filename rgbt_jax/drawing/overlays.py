@@ -1,0 +1,83 @@
+"""Labels and predictions drawn over an image. Nothing here changes its arguments."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import cv2
+import numpy as np
+import PIL.Image
+from jaxtyping import Float, UInt8
+
+from rgbt_jax.data.example import Image
+from rgbt_jax.structures import STRIDE, Prediction
+
+Picture = UInt8[np.ndarray, "height width 3"]
+Colour = tuple[int, int, int]
+
+GREEN, YELLOW, WHITE = (0, 255, 80), (255, 220, 0), (255, 255, 255)
+# The density, in people a cell, that is drawn at full heat unless the image has a higher one.
+_FAINTEST_PEAK = 0.05
+
+
+def as_picture(image: Image) -> Picture:
+    return np.ascontiguousarray(np.clip(image, 0, 255).round().astype(np.uint8))
+
+
+def _write(picture: Picture, text: str, x: int, y: int, colour: Colour, size: float) -> None:
+    (width, height), below = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, size, 1)
+    y = max(y, height + below)
+    cv2.rectangle(picture, (x, y - height - below), (x + width, y), (0, 0, 0), cv2.FILLED)
+    cv2.putText(picture, text, (x, y - below), cv2.FONT_HERSHEY_SIMPLEX, size, colour, 1, cv2.LINE_AA)
+
+
+def draw_title(image: Image, text: str) -> Picture:
+    picture = as_picture(image)
+    _write(picture, text, 0, 0, WHITE, max(0.45, len(picture) / 700))
+    return picture
+
+
+def draw_points(image: Image, xy: Float[np.ndarray, "points 2"], colour: Colour = GREEN) -> Picture:
+    picture = as_picture(image)
+    for x, y in np.floor(xy).astype(int).tolist():
+        cv2.circle(picture, (x, y), max(1, len(picture) // 160), colour, cv2.FILLED, cv2.LINE_AA)
+    return picture
+
+
+def draw_boxes(
+    image: Image,
+    xyxy: Float[np.ndarray, "boxes 4"],
+    colour: Colour = GREEN,
+    captions: Sequence[str] | None = None,
+) -> Picture:
+    picture = as_picture(image)
+    for index, (left, top, right, bottom) in enumerate(np.round(xyxy).astype(int).tolist()):
+        cv2.rectangle(picture, (left, top), (right - 1, bottom - 1), colour, max(1, len(picture) // 400))
+        if captions is not None:
+            _write(picture, captions[index], left, top, colour, max(0.35, len(picture) / 1400))
+    return picture
+
+
+def draw_density(image: Image, density: Float[np.ndarray, "rows columns"]) -> Picture:
+    height, width = image.shape[:2]
+    heat = np.clip(density / max(density.max(), _FAINTEST_PEAK), 0, 1).astype(np.float32)
+    heat = cv2.resize(heat, None, fx=STRIDE, fy=STRIDE, interpolation=cv2.INTER_LINEAR)[:height, :width]
+    colours = cv2.applyColorMap((255 * heat).astype(np.uint8), cv2.COLORMAP_TURBO)[..., ::-1]
+    opacity = 0.7 * np.minimum(3 * heat, 1)[..., None]
+    return as_picture((1 - opacity) * image + opacity * colours)
+
+
+def draw_prediction(rgb: Image, aux: Image, prediction: Prediction) -> Picture:
+    """Both cameras side by side, under the density or the boxes that count."""
+    if prediction.density is not None:
+        views = [draw_density(image, prediction.density) for image in (rgb, aux)]
+    else:
+        assert prediction.boxes is not None and prediction.scores is not None
+        shown = int(prediction.count)
+        captions = [f"{score:.2f}" for score in prediction.scores[:shown]]
+        views = [draw_boxes(image, prediction.boxes[:shown], YELLOW, captions) for image in (rgb, aux)]
+    return draw_title(np.hstack(views), f"count {round(prediction.count, 1) + 0:g}")
+
+
+def save_picture(path: Path, image: Image) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    PIL.Image.fromarray(as_picture(image)).save(path)

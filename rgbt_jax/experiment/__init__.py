@@ -1,0 +1,1 @@
+"""One whole run: build, pretrain, fine-tune, evaluate."""

@@ -1,0 +1,138 @@
+"""train_and_evaluate: the stages of a run, in order."""
+
+import functools
+import json
+import logging
+from pathlib import Path
+from typing import Any
+
+from ml_collections import ConfigDict
+
+from rgbt_jax.configs.loading import check_numbers
+from rgbt_jax.data.augment import Augmentation
+from rgbt_jax.data.dataset import Dataset
+from rgbt_jax.data.example import Split
+from rgbt_jax.data.pipeline import Pipeline
+from rgbt_jax.errors import InputError
+from rgbt_jax.experiment import folder
+from rgbt_jax.experiment.review import Selection, show_reconstructions
+from rgbt_jax.experiment.start import FirstWeights, dataset_for, save_samples
+from rgbt_jax.files import write_json
+from rgbt_jax.inference.model_file import FILE_NAME, save_model
+from rgbt_jax.models.reconstructor import MaskedAutoencoder
+from rgbt_jax.models.weights import count_weights
+from rgbt_jax.ops.compilation import compute_dtype
+from rgbt_jax.structures import Params
+from rgbt_jax.tasks.evaluation import predict_split
+from rgbt_jax.tasks.kinds import TASKS, MainTask
+from rgbt_jax.tasks.pretraining import Pretraining
+from rgbt_jax.tasks.task import Task
+from rgbt_jax.training.devices import Devices
+from rgbt_jax.training.loop import Stage, Trainer
+from rgbt_jax.training.optimizers import Recipe
+
+_log = logging.getLogger(__name__)
+
+
+def train_and_evaluate(config: ConfigDict, workdir: Path) -> dict[str, Any]:
+    check_numbers(config)
+    if config.task not in TASKS or config.task not in config:
+        raise InputError(
+            f"task is {config.task!r}, which this config is not made for. Start from another preset."
+        )
+    devices = Devices(config.parallel)
+    _log.info("Devices: %s, in %s", devices.describe(), compute_dtype(config.dtype))
+    run = _Run(config, workdir, devices, dataset_for(config.data))
+    with folder.claimed(workdir):
+        return run.finish()
+
+
+class _Run:
+    def __init__(self, config: ConfigDict, workdir: Path, devices: Devices, dataset: Dataset) -> None:
+        self.config, self.workdir, self.dataset = config, workdir, dataset
+        self.trainer = Trainer(workdir, devices, config.log_every, config.checkpoint_every, config.eval_every)
+        self.batch_size = devices.batch_size(config.data.batch_size)
+        self.task: MainTask = TASKS[config.task].for_data(
+            config.model.to_dict(),
+            config[config.task].to_dict(),
+            dataset.splits["train"].labels,
+            compute_dtype(config.dtype),
+        )
+        self.recipes = {stage: Recipe(**config[stage]) for stage in ("pretrain", "train")}
+        self.selection = Selection(
+            self.task, dataset, config.data.classes, workdir / "checkpoints" / "best.safetensors"
+        )
+        self.first_weights = FirstWeights(config)
+        sizes = ", ".join(f"{len(split)} {name}" for name, split in dataset.splits.items())
+        _log.info(
+            "Data: %s (%s pairs). Model: %.2f M weights.",
+            dataset.name,
+            sizes,
+            count_weights(self.task.model) / 1e6,
+        )
+
+    def finish(self) -> dict[str, Any]:
+        done = {stage: self.trainer.steps_done(stage) for stage in self.recipes}
+        resumed_from, steps = sum(done.values()), self.recipes["train"].steps
+        record = folder.run_record(self.config, self.dataset.fingerprint)
+        folder.check_same_run(self.workdir, record, resumed_from)
+        if done["train"] > steps:
+            raise InputError(
+                f"{self.workdir} has trained {done['train']} steps already: train.steps cannot be {steps}."
+            )
+        if not done["train"]:
+            self.selection.path.unlink(missing_ok=True)
+        if resumed_from:
+            _log.info("Resuming %s after %d steps.", self.workdir, resumed_from)
+        else:
+            (self.workdir / "metrics.jsonl").unlink(missing_ok=True)
+        folder.write_record(self.workdir, record)
+
+        path = self.workdir / "results.json"
+        results = json.loads(path.read_bytes()) if path.exists() else {}
+        if results.get("steps") != steps or not (self.workdir / FILE_NAME).exists():
+            pipeline = self._pipeline(self.task, self.dataset.splits["train"])
+            stage = Stage(
+                "train", self.task, pipeline, self.recipes["train"], self._start, self.selection.review
+            )
+            self.selection.check_alive(self.trainer.train(stage), steps)
+            results = self._publish()
+        results |= {"devices": self.trainer.devices.mesh.size, "resumed_from": resumed_from}
+        write_json(path, results)
+        return results
+
+    def _pipeline(self, task: Task, split: Split) -> Pipeline:
+        return Pipeline(
+            split, Augmentation(**self.config.data.augment), task.targets, self.batch_size, self.config.seed
+        )
+
+    def _start(self) -> Params:
+        if self.config.init_from:
+            _log.info("Starting from %s, in place of pretraining.", self.config.init_from)
+            return self.first_weights.from_file(self.task.model)
+        if self.recipes["pretrain"].steps:
+            return self.first_weights.after_pretraining(self.task.model, self._pretrain())
+        return self.first_weights.fresh(self.task.model)
+
+    def _pretrain(self) -> Params:
+        task = Pretraining(MaskedAutoencoder(self.task.model.trunk()), **self.config.masking)
+        pipeline = self._pipeline(task, self.dataset.splits["train"] + self.dataset.unlabelled)
+        start = functools.partial(self.first_weights.fresh, task.model)
+        review = functools.partial(show_reconstructions, task, pipeline)
+        return self.trainer.train(Stage("pretrain", task, pipeline, self.recipes["pretrain"], start, review))
+
+    def _publish(self) -> dict[str, Any]:
+        """Scores the best model. This is the only place where the test split is read."""
+        model = self.selection.best()
+        scores = {"val": model.provenance["validation"]}
+        if test := self.dataset.splits.get("test"):
+            scores["test"] = model.task.score(predict_split(model.task, model.params, test), test.labels)
+        if self.dataset.name == "generated":
+            save_samples(self.dataset.splits["val"], self.workdir / "samples")
+        save_model(self.workdir / FILE_NAME, model)
+        return scores | {
+            "data": self.dataset.name,
+            "partial": self.dataset.partial,
+            "steps": self.recipes["train"].steps,
+            "best_step": model.provenance["step"],
+        }

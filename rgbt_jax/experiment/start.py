@@ -1,0 +1,74 @@
+"""What a run starts from: its data and its first weights."""
+
+import dataclasses
+from pathlib import Path
+
+from flax import linen as nn
+from ml_collections import ConfigDict
+
+from rgbt_jax.data.cameras import Cameras
+from rgbt_jax.data.dataset import Dataset, open_dataset
+from rgbt_jax.data.example import Split
+from rgbt_jax.data.generated import Scenes
+from rgbt_jax.drawing.overlays import save_picture
+from rgbt_jax.errors import InputError
+from rgbt_jax.inference.model_file import load_model
+from rgbt_jax.models.imagenet import read_vgg, with_imagenet
+from rgbt_jax.models.weights import initial_weights, matched, with_backbone
+from rgbt_jax.structures import Params
+
+_SAMPLES = 4
+
+
+def dataset_for(data: ConfigDict) -> Dataset:
+    if data.name == "generated":
+        if data.root:
+            raise InputError(
+                "This config generates its scenes and reads no data.root: use own_count or own_detect."
+            )
+        scenes = Scenes(**data.generated)
+        splits = scenes.splits()
+        dataset = Dataset(
+            "generated", splits, splits["train"].select([]), Cameras(), repr(scenes), partial=False
+        )
+    else:
+        dataset = open_dataset(
+            data.name, data.root, data_dir=data.data_dir, classes=data.classes, rig=data.rig
+        )
+    for name in ("train", "val"):
+        if not dataset.splits.get(name):
+            raise InputError(
+                f"{data.root} has no labelled pairs for {name}. `rgbt check` shows what it holds."
+            )
+    if not any(len(labels.points) for labels in dataset.splits["train"].labels):
+        raise InputError(
+            f"The training labels in {data.root} hold no people. Check data.classes, {data.classes}."
+        )
+    return dataset
+
+
+def save_samples(split: Split, folder: Path) -> None:
+    """A few pairs as files, so that generated scenes can be tried with `rgbt predict`."""
+    for index in range(min(_SAMPLES, len(split))):
+        example = split[index]
+        save_picture(folder / "rgb" / f"{example.labels.id}.png", example.rgb)
+        save_picture(folder / "thermal" / f"{example.labels.id}.png", example.aux)
+
+
+@dataclasses.dataclass(frozen=True)
+class FirstWeights:
+    config: ConfigDict
+
+    def fresh(self, model: nn.Module) -> Params:
+        params = initial_weights(model, self.config.seed)
+        if source := self.config.imagenet:
+            params["backbone"] = with_imagenet(params["backbone"], read_vgg(source), source)
+        return params
+
+    def after_pretraining(self, model: nn.Module, pretrained: Params) -> Params:
+        return with_backbone(initial_weights(model, self.config.seed), pretrained, "the pretrained backbone")
+
+    def from_file(self, model: nn.Module) -> Params:
+        source = self.config.init_from
+        donor = load_model(source, self.config.model.fusion)
+        return matched(initial_weights(model, self.config.seed), donor.params, source)

@@ -1,0 +1,101 @@
+"""VGG weights from ImageNet, cut down to a narrower network where needed."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import safetensors.numpy
+from jaxtyping import Float
+
+from rgbt_jax.errors import InputError
+from rgbt_jax.structures import Params
+
+Layer = tuple[Float[np.ndarray, "3 3 inputs outputs"], Float[np.ndarray, " outputs"]]
+
+
+def read_vgg(source: str) -> dict[str, Layer]:
+    """Layers by name, such as "conv3_1", from a .safetensors file or a Hugging Face repository in timm's layout."""
+    try:
+        tensors = safetensors.numpy.load_file(
+            source if source.endswith(".safetensors") else _download(source)
+        )
+    except (OSError, ValueError, safetensors.SafetensorError) as error:
+        raise InputError(
+            f"The ImageNet weights {source} cannot be read ({error}). Set the config's imagenet to a "
+            'downloaded .safetensors file, or to "" to start from random weights.'
+        ) from error
+    indices = sorted(
+        int(match[1]) for name in tensors if (match := re.fullmatch(r"features\.(\d+)\.weight", name))
+    )
+    layers, stage, depth = {}, 1, 0
+    for previous, index in zip([0, *indices], indices, strict=False):
+        # Convolutions are two apart, around their ReLU, and three apart across a pool.
+        stage, depth = (stage + 1, 1) if index - previous > 2 else (stage, depth + 1)
+        kernel = tensors[f"features.{index}.weight"]
+        if kernel.ndim != 4:
+            raise InputError(
+                f"{source} has batch normalisation: use a plain VGG, such as timm/vgg16.tv_in1k."
+            )
+        layers[f"conv{stage}_{depth}"] = kernel.transpose(2, 3, 1, 0), tensors[f"features.{index}.bias"]
+    return layers
+
+
+def _download(repository: str) -> Path:
+    import huggingface_hub  # Slow to import, and most runs never need it.
+
+    return Path(huggingface_hub.hf_hub_download(repository, "model.safetensors"))
+
+
+def with_imagenet(backbone: Params, vgg: dict[str, Layer], source: str) -> Params:
+    """Starts every stream from VGG. Fusion blocks keep their weights."""
+    shapes = {
+        name.partition("_")[2]: layer["kernel"].shape for name, layer in backbone.items() if "_conv" in name
+    }
+    names = sorted(shapes)
+    stages = {name.partition("_")[0] for name in names}
+    if names != [name for name in vgg if name.partition("_")[0] in stages]:
+        raise InputError(f"{source} has other layers than this backbone: BL needs VGG-19, the others VGG-16.")
+    layers = dict(
+        zip(names, _narrowed([vgg[name] for name in names], [shapes[n][-1] for n in names]), strict=True)
+    )
+    started = dict(backbone)
+    for name in (name for name in backbone if "_conv" in name):
+        kernel, bias = layers[name.partition("_")[2]]
+        # Early fusion's first layer sees both cameras, and takes their mean.
+        cameras = backbone[name]["kernel"].shape[2] // kernel.shape[2]
+        started[name] = {"kernel": np.tile(kernel, (1, 1, cameras, 1)) / np.float32(cameras), "bias": bias}
+    return started
+
+
+def _narrowed(layers: list[Layer], widths: list[int]) -> list[Layer]:
+    """Keeps a varied set of strong filters, and hands each dropped filter's readers to its nearest twin."""
+    narrow: list[Layer] = []
+    handover = np.eye(3, dtype=np.float32)
+    for (kernel, bias), width in zip(layers, widths, strict=True):
+        if width > len(bias):
+            raise InputError("ImageNet weights need a model.width of 1 or less.")
+        norms = np.linalg.norm(kernel.reshape(-1, len(bias)), axis=0)
+        kernel = handover @ kernel
+        filters = kernel.reshape(-1, len(bias))
+        lengths = np.linalg.norm(filters, axis=0) + 1e-12
+        similarity = (filters / lengths).T @ (filters / lengths)
+        kept = _representatives(similarity, norms, width)
+        # Restoring each filter's length keeps the signal from fading or swelling with depth.
+        narrow.append(((kernel * norms / lengths)[..., kept], bias[kept]))
+        twin = similarity[kept].argmax(axis=0)
+        handover = (np.arange(width)[:, None] == twin) * similarity[kept].clip(0) * norms / norms[kept, None]
+    return narrow
+
+
+def _representatives(
+    similarity: Float[np.ndarray, "n n"], weights: Float[np.ndarray, " n"], count: int
+) -> list[int]:
+    """Greedily picks the filters that leave the others closest to a picked one."""
+    covered = np.zeros_like(weights)
+    kept: list[int] = []
+    for _ in range(count):
+        gains = np.maximum(similarity - covered, 0) @ weights
+        gains[kept] = -1
+        kept.append(int(gains.argmax()))
+        covered = np.maximum(covered, similarity[kept[-1]])
+    return sorted(kept)

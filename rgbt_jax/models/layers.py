@@ -1,0 +1,38 @@
+"""Convolutional layers shared by every network."""
+
+from collections.abc import Callable
+
+import jax.numpy as jnp
+from flax import linen as nn
+from jax.typing import DTypeLike
+
+from rgbt_jax.ops.convolution import conv3x3
+from rgbt_jax.structures import FeatureMap, PixelMask
+
+# Untruncated: the truncated form takes several times as long to compile.
+he_normal = nn.initializers.variance_scaling(2.0, "fan_in", "normal")
+
+
+def narrowed(channels: int, width: float) -> int:
+    """Scales a layer's width to the nearest multiple of 16, which vector units and tensor cores need."""
+    return max(16, round(channels * width / 16) * 16)
+
+
+def without_padding(x: FeatureMap, valid: PixelMask) -> FeatureMap:
+    return jnp.where(valid[..., None], x, 0)
+
+
+class Conv3x3(nn.Module):
+    """Convolution, bias and ReLU. Padding stays zero, so that it acts like the image's edge."""
+
+    features: int
+    dilation: int = 1
+    kernel_init: Callable = he_normal
+    dtype: DTypeLike = jnp.float32
+
+    @nn.compact
+    def __call__(self, x: FeatureMap, valid: PixelMask) -> FeatureMap:
+        kernel = self.param("kernel", self.kernel_init, (3, 3, x.shape[-1], self.features))
+        bias = self.param("bias", nn.initializers.zeros, (self.features,))
+        x = conv3x3(x.astype(self.dtype), kernel.astype(self.dtype), self.dilation) + bias.astype(self.dtype)
+        return nn.relu(without_padding(x, valid))

@@ -1,0 +1,37 @@
+"""How whole programs are compiled for the device at hand."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from flax import linen as nn
+
+from rgbt_jax.errors import InputError
+from rgbt_jax.structures import Pair, Params
+
+
+def compiled(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
+    """`jax.jit` for an outermost function, with the full vector width on a CPU."""
+    tuning = {"xla_cpu_prefer_vector_width": 512} if jax.default_backend() == "cpu" else None
+    return jax.jit(function, compiler_options=tuning, **options)
+
+
+def compute_dtype(name: str) -> jnp.dtype:
+    """The type of the activations. Weights and losses are always float32."""
+    if name == "auto":
+        name = "float32" if jax.default_backend() == "cpu" else "bfloat16"
+    if name not in ("float32", "bfloat16"):
+        raise InputError(f"dtype is {name!r}: use auto, float32 or bfloat16.")
+    return jnp.dtype(name)
+
+
+def forward(model: nn.Module, params: Params, pair: Pair) -> Any:
+    """A model's prediction, compiled once for each model and input shape."""
+    return _compiled_apply()(model, {"params": params}, pair)
+
+
+@functools.cache  # Made on first use, because choosing the options starts the backend.
+def _compiled_apply() -> Callable[..., Any]:
+    return compiled(nn.Module.apply, static_argnums=0)

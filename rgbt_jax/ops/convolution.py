@@ -1,0 +1,74 @@
+"""The 3x3 convolution, pooling and enlargement that the networks are made of."""
+
+import einops
+import jax
+import jax.numpy as jnp
+from jax import lax
+
+from rgbt_jax.ops.winograd import Kernel, winograd
+from rgbt_jax.structures import FeatureMap
+
+# Inside `with plain_convolution(True):` XLA's own convolution runs on a CPU too. Part of jit's cache key.
+plain_convolution = jax.make_user_context(False)
+
+# With fewer input channels, Winograd's transforms cost more than they save.
+_FEWEST_WINOGRAD_CHANNELS = 8
+
+
+def conv3x3(x: FeatureMap, kernel: Kernel, dilation: int = 1) -> FeatureMap:
+    """A convolution that keeps the size, by the fastest method for the device."""
+    if plain_convolution.value or jax.default_backend() != "cpu" or x.dtype != jnp.float32:
+        return lax.conv_general_dilated(
+            x,
+            kernel,
+            (1, 1),
+            "SAME",
+            rhs_dilation=(dilation, dilation),
+            dimension_numbers=("NHWC", "HWIO", "NHWC"),
+        )
+    method = winograd if x.shape[-1] >= _FEWEST_WINOGRAD_CHANNELS else _unfolded
+    # A dilated convolution is an ordinary one on interleaved sub-images.
+    x = einops.rearrange(x, "b (h i) (w j) c -> (b i j) h w c", i=dilation, j=dilation)
+    return einops.rearrange(method(x, kernel), "(b i j) h w c -> b (h i) (w j) c", i=dilation, j=dilation)
+
+
+def _unfolded(x: FeatureMap, kernel: Kernel) -> FeatureMap:
+    """One matrix product over each pixel's nine neighbours."""
+    _, height, width, _ = x.shape
+    x = jnp.pad(x, ((0, 0), (1, 1), (1, 1), (0, 0)))
+    neighbours = [x[:, i : i + height, j : j + width] for i in range(3) for j in range(3)]
+    return jnp.concatenate(neighbours, axis=-1) @ kernel.reshape(-1, kernel.shape[-1])
+
+
+def _corners(x: FeatureMap) -> list[FeatureMap]:
+    blocks = einops.rearrange(x, "b (h i) (w j) c -> b h i w j c", i=2, j=2)
+    return [blocks[:, :, i, :, j] for i in range(2) for j in range(2)]
+
+
+@jax.custom_vjp
+def max_pool(x: FeatureMap) -> FeatureMap:
+    """2x2 maximum. As in PyTorch, the first of equal values gets the whole gradient."""
+    a, b, c, d = _corners(x)
+    return jnp.maximum(jnp.maximum(a, b), jnp.maximum(c, d))
+
+
+def _pool_forward(x: FeatureMap) -> tuple[FeatureMap, jax.Array]:
+    largest = max_pool(x)
+    a, b, c, _ = (corner == largest for corner in _corners(x))
+    return largest, jnp.where(a, 0, jnp.where(b, 1, jnp.where(c, 2, 3))).astype(jnp.int8)
+
+
+def _pool_backward(winner: jax.Array, cotangent: FeatureMap) -> tuple[FeatureMap]:
+    corner = jnp.arange(4, dtype=jnp.int8).reshape(2, 1, 2, 1)
+    blocks = jnp.where(winner[:, :, None, :, None] == corner, cotangent[:, :, None, :, None], 0)
+    return (einops.rearrange(blocks, "b h i w j c -> b (h i) (w j) c"),)
+
+
+max_pool.defvjp(_pool_forward, _pool_backward)
+
+
+def double_size(x: FeatureMap) -> FeatureMap:
+    """Bilinear, with half-pixel centres and zeros outside, so that padding an image changes nothing."""
+    x = jnp.pad(x, ((0, 0), (1, 1), (1, 1), (0, 0)))
+    batch, height, width, channels = x.shape
+    return jax.image.resize(x, (batch, 2 * height, 2 * width, channels), "bilinear")[:, 2:-2, 2:-2]

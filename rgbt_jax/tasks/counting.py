@@ -1,0 +1,90 @@
+"""Crowd counting: density regression from points."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+import numpy as np
+from jax.typing import DTypeLike
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from rgbt_jax.data.batching import pad_rows, stack_pairs
+from rgbt_jax.data.example import Example, Labels
+from rgbt_jax.errors import InputError
+from rgbt_jax.losses.density import adaptive_sigmas, bayesian_loss, density_target, squared_error
+from rgbt_jax.metrics.game import best_constant_error, errors_as_published, game_and_rmse
+from rgbt_jax.models.counter import Counter
+from rgbt_jax.ops.compilation import forward
+from rgbt_jax.structures import STRIDE, Batch, Params, Points, Prediction, Scalar
+from rgbt_jax.tasks.task import Scores
+
+_BAYESIAN_SIGMA = 8.0
+_BACKGROUND_SHARE = 0.15
+
+
+@dataclasses.dataclass(frozen=True)
+class Counting:
+    model: Counter
+    objective: str = "bayesian"  # or "squared_error"
+    sigma_bounds: tuple[float, float] = (2.0, 24.0)  # of the density target's Gaussians, in pixels
+    published_protocol: bool = False  # also score as RGBT-CC's own script does
+    most_people: int = 1
+    background_distance: float = 72.0
+
+    def __post_init__(self) -> None:
+        if self.objective not in ("bayesian", "squared_error"):
+            raise InputError(f"counting.objective is {self.objective!r}: use bayesian or squared_error.")
+
+    @classmethod
+    def for_data(
+        cls, architecture: dict[str, Any], settings: dict[str, Any], train: Sequence[Labels], dtype: DTypeLike
+    ) -> "Counting":
+        return cls(
+            Counter(**architecture, dtype=dtype),
+            most_people=max(1, *(len(labels.points) for labels in train)),
+            background_distance=_BACKGROUND_SHARE * float(np.median([min(labels.size) for labels in train])),
+            **settings,
+        )
+
+    def targets(self, labels: Labels) -> tuple[Points, Float[np.ndarray, " points"]]:
+        inside = ((labels.points >= 0) & (labels.points <= labels.size[::-1])).all(axis=1)
+        # Neighbours outside the crop still set a person's sigma.
+        sigmas = adaptive_sigmas(labels.points, self.sigma_bounds)[inside]
+        return Points(*pad_rows(labels.points[inside], self.most_people)), pad_rows(sigmas, self.most_people)[
+            0
+        ]
+
+    def loss(
+        self, params: Params, batch: Batch, dropout_key: PRNGKeyArray
+    ) -> tuple[Scalar, dict[str, Scalar]]:
+        density: Any = self.model.apply(
+            {"params": params}, batch.pair, train=True, rngs={"dropout": dropout_key}
+        )
+        points, sigmas = batch.targets
+        losses = jax.vmap(self._image_loss)(density, points, sigmas, batch.pair.valid)
+        count_error = abs(density.sum(axis=(1, 2)) - points.valid.sum(axis=1))
+        return losses.mean(), {"count_error": count_error.mean()}
+
+    def _image_loss(self, density: Array, points: Points, sigmas: Array, valid: Array) -> Scalar:
+        if self.objective == "bayesian":
+            return bayesian_loss(density, points, _BAYESIAN_SIGMA, self.background_distance)
+        return squared_error(density, density_target(points, sigmas, valid)) / self.model.density_unit**2
+
+    def predict(self, params: Params, examples: Sequence[Example]) -> list[Prediction]:
+        rows, columns = (-(-side // STRIDE) for side in examples[0].rgb.shape[:2])
+        densities = np.asarray(forward(self.model, params, stack_pairs(examples)))[:, :rows, :columns]
+        return [Prediction(float(density.sum(dtype=np.float64)), density) for density in densities]
+
+    def score(self, predictions: Sequence[Prediction], labels: Sequence[Labels]) -> Scores:
+        densities = [np.asarray(prediction.density) for prediction in predictions]
+        scores = game_and_rmse(densities, labels) | {"best_constant": best_constant_error(labels)}
+        if self.published_protocol:
+            scores["published_protocol"] = game_and_rmse(densities, labels, errors_as_published)
+        return scores
+
+    def error(self, scores: Scores) -> float:
+        return scores["game"][0]
+
+    def calibrate(self, predictions: Sequence[Prediction], labels: Sequence[Labels]) -> dict[str, Any]:
+        return {}

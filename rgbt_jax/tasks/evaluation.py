@@ -1,0 +1,60 @@
+"""Running a model over a split."""
+
+import itertools
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+import jax
+import numpy as np
+from tqdm.auto import tqdm
+
+from rgbt_jax.data.example import Labels, Split
+from rgbt_jax.structures import Params, Prediction
+from rgbt_jax.tasks.task import Predictor
+
+# A CPU gains nothing from batches. A GPU gets about this many pixels in each.
+_GPU_BATCH_PIXELS = 8 * 640 * 480
+# Below either, an output counts as zero: a share of the true count, and people in the fullest cell.
+_COLLAPSED_SHARE = 0.05
+_COLLAPSED_PEAK = 0.002
+
+
+def _batches(split: Split, batch_size: int | None) -> list[list[int]]:
+    """Indices, grouped so that a batch holds images of one size."""
+    batches = []
+    order = sorted(range(len(split)), key=lambda index: split.labels[index].size)
+    for (height, width), group in itertools.groupby(order, key=lambda index: split.labels[index].size):
+        indices = list(group)
+        size = batch_size or (
+            1 if jax.default_backend() == "cpu" else max(1, _GPU_BATCH_PIXELS // (height * width))
+        )
+        batches += [indices[start : start + size] for start in range(0, len(indices), size)]
+    return batches
+
+
+def predict_split(
+    task: Predictor, params: Params, split: Split, batch_size: int | None = None
+) -> list[Prediction]:
+    """One prediction for each example, in the split's order."""
+    batches = _batches(split, batch_size)
+    predictions: dict[int, Prediction] = {}
+    with (
+        ThreadPoolExecutor() as readers,
+        tqdm(total=len(split), desc="evaluate", leave=False, disable=None) as bar,
+    ):
+        upcoming = readers.map(split.__getitem__, batches[0])
+        for indices, following in itertools.pairwise([*batches, []]):
+            examples, upcoming = list(upcoming), readers.map(split.__getitem__, following)
+            predictions.update(zip(indices, task.predict(params, examples), strict=True))
+            bar.update(len(indices))
+    return [predictions[index] for index in range(len(split))]
+
+
+def has_collapsed(predictions: Sequence[Prediction], labels: Sequence[Labels]) -> bool:
+    """Whether the model finds next to nobody in images that hold people."""
+    people = sum(len(image.points) for image in labels)
+    if people == 0:
+        return False
+    peaks = [prediction.density.max() for prediction in predictions if prediction.density is not None]
+    found = np.sum([prediction.count for prediction in predictions])
+    return not found >= _COLLAPSED_SHARE * people or max(peaks, default=1) < _COLLAPSED_PEAK

@@ -1,0 +1,51 @@
+"""The latest state of one stage, saved with Orbax."""
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+
+import orbax.checkpoint as ocp
+
+from rgbt_jax.errors import InputError, TrainingError
+from rgbt_jax.training.step import State
+
+
+class Checkpoints:
+    """Keeps the last whole checkpoint. The one before is removed only once the new one is complete."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        options = ocp.CheckpointManagerOptions(
+            max_to_keep=1, cleanup_tmp_directories=True, enable_async_checkpointing=False
+        )
+        self._manager = ocp.CheckpointManager(folder.resolve(), options=options)
+
+    @property
+    def step(self) -> int:
+        """How many steps are saved."""
+        return self._manager.latest_step() or 0
+
+    def restore(self, shapes: State) -> State:
+        """`shapes` carries the shardings, so that any number of devices can resume."""
+        try:
+            return self._manager.restore(self.step, args=ocp.args.StandardRestore(shapes))
+        except Exception as error:  # Orbax raises a bare Exception for a damaged array.
+            raise InputError(
+                f"The checkpoint {self._folder / str(self.step)} cannot be read: {error}"
+            ) from error
+
+    def save(self, step: int, state: State) -> None:
+        try:
+            self._manager.save(step, args=ocp.args.StandardSave(state))
+        except (OSError, ValueError) as error:  # TensorStore reports a full disk as a ValueError.
+            raise TrainingError(
+                f"Step {step} could not be saved in {self._folder}: {error}. "
+                "Earlier checkpoints are whole: free some space and run the same command again."
+            ) from error
+
+    @classmethod
+    @contextlib.contextmanager
+    def open(cls, folder: Path) -> Iterator["Checkpoints"]:
+        checkpoints = cls(folder)
+        with contextlib.closing(checkpoints._manager):
+            yield checkpoints

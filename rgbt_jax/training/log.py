@@ -1,0 +1,47 @@
+"""What a run records as it goes: metrics.jsonl, TensorBoard events and pictures."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import tensorboardX
+
+from rgbt_jax.drawing.overlays import Picture, save_picture
+from rgbt_jax.files import write_whole
+
+
+def _scalars(prefix: str, value: Any) -> Iterator[tuple[str, float]]:
+    if isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _scalars(f"{prefix}/{key}", item)
+    elif isinstance(value, int | float):
+        yield prefix, value
+
+
+class StageLog:
+    """Forgets, on opening, what the stage logged after the step that it resumes from."""
+
+    def __init__(self, workdir: Path, stage: str, resumed_from: int) -> None:
+        self._workdir, self._stage, self._rows = workdir, stage, workdir / "metrics.jsonl"
+        # A line without its ending was cut short by a crash.
+        lines = self._rows.read_bytes().split(b"\n")[:-1] if self._rows.exists() else []
+        rows = ((line, json.loads(line)) for line in lines)
+        kept = (line + b"\n" for line, row in rows if row["stage"] != stage or row["step"] <= resumed_from)
+        write_whole(self._rows, b"".join(kept))
+        self._events = tensorboardX.SummaryWriter(
+            str(workdir / "events" / stage), purge_step=resumed_from + 1
+        )
+
+    def write(self, step: int, **values: Any) -> None:
+        with self._rows.open("a") as file:
+            file.write(json.dumps({"stage": self._stage, "step": step, **values}) + "\n")
+        for name, value in _scalars(self._stage, values):
+            self._events.add_scalar(name, value, step)
+
+    def show(self, step: int, name: str, picture: Picture) -> None:
+        self._events.add_image(name, picture, step, dataformats="HWC")
+        save_picture(self._workdir / "pictures" / f"{name}.png", picture)
+
+    def close(self) -> None:
+        self._events.close()

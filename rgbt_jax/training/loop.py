@@ -1,0 +1,171 @@
+"""The one training loop. It runs pretraining, counting and detection alike."""
+
+import contextlib
+import dataclasses
+import functools
+import logging
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import jax
+import numpy as np
+from tqdm.auto import tqdm
+
+from rgbt_jax.data.pipeline import Pipeline
+from rgbt_jax.errors import TrainingError
+from rgbt_jax.models.weights import weight_shapes
+from rgbt_jax.structures import Params, Scalar
+from rgbt_jax.tasks.task import Task
+from rgbt_jax.training.checkpoints import Checkpoints
+from rgbt_jax.training.devices import Devices, local_weights
+from rgbt_jax.training.log import StageLog
+from rgbt_jax.training.optimizers import Recipe
+from rgbt_jax.training.step import State, make_step
+
+_log = logging.getLogger(__name__)
+
+_LONGEST_BAD_STREAK = 10
+
+
+@dataclasses.dataclass(frozen=True)
+class Stage:
+    name: str
+    task: Task
+    pipeline: Pipeline
+    recipe: Recipe
+    first_weights: Callable[[], Params]  # called only when there is no checkpoint
+    review: Callable[[Params, int, StageLog], None]  # looks at the weights now and then, and at the end
+
+
+@dataclasses.dataclass(frozen=True)
+class Trainer:
+    workdir: Path
+    devices: Devices
+    log_every: int
+    checkpoint_every: int
+    eval_every: int  # 0 reviews only at the end
+
+    def steps_done(self, stage: str) -> int:
+        with self._checkpoints(stage) as checkpoints:
+            return checkpoints.step
+
+    def train(self, stage: Stage) -> Params:
+        """Runs what is left of a stage, and returns its last weights."""
+        with self._checkpoints(stage.name) as checkpoints:
+            state = self._first_state(stage, checkpoints)
+            if checkpoints.step < stage.recipe.steps:
+                state = self._run(stage, state, checkpoints)
+        return local_weights(state)
+
+    def _checkpoints(self, stage: str) -> contextlib.AbstractContextManager[Checkpoints]:
+        return Checkpoints.open(self.workdir / "checkpoints" / stage)
+
+    def _first_state(self, stage: Stage, checkpoints: Checkpoints) -> State:
+        start = functools.partial(State.start, optimizer=stage.recipe.transformation())
+        start = jax.jit(start, out_shardings=self.devices.replicated)
+        if checkpoints.step:
+            return checkpoints.restore(start.eval_shape(weight_shapes(stage.task.model)))
+        return start(jax.device_get(stage.first_weights()))
+
+    def _run(self, stage: Stage, state: State, checkpoints: Checkpoints) -> State:
+        first, last = checkpoints.step, stage.recipe.steps
+        update = self.devices.spread(
+            make_step(stage.task, stage.recipe.transformation(), stage.pipeline.seed)
+        )
+        with (
+            contextlib.closing(StageLog(self.workdir, stage.name, first)) as log,
+            contextlib.closing(stage.pipeline.batches(first)) as batches,
+            _progress(stage.name, first, last) as bar,
+            _stop_requests() as stop,
+        ):
+            window = _Window(stage.pipeline, log)
+            for step in range(first + 1, last + 1):
+                state, window.pending[step] = update(state, self.devices.shard(next(batches)))
+                bar.update()
+                stopping = stop.is_set()
+                saving = step % self.checkpoint_every == 0 or step == last or stopping
+                if step % self.log_every == 0 or step == last:
+                    bar.set_postfix(window.write(step), refresh=False)
+                if step == last or (self.eval_every and step % self.eval_every == 0):
+                    window.collect()
+                    stage.review(local_weights(state), step, log)
+                if saving:
+                    window.collect()
+                    checkpoints.save(step, state)
+                if stopping:
+                    break
+        if stop.is_set():
+            raise KeyboardInterrupt(
+                f"Saved step {step} of {stage.name}. The same command resumes from there."
+            )
+        return state
+
+
+class _Window:
+    """The steps since the last log row. Their figures stay on the device until they are needed."""
+
+    def __init__(self, pipeline: Pipeline, log: StageLog) -> None:
+        self.pending: dict[int, dict[str, Scalar]] = {}
+        self._pipeline, self._log = pipeline, log
+        self._good: list[dict[str, Scalar]] = []
+        self._bad_streak = 0
+
+    def collect(self) -> None:
+        for step, figures in jax.device_get(self.pending).items():
+            if np.isfinite(figures["loss"]) and np.isfinite(figures["grad_norm"]):
+                self._good.append(figures)
+                self._bad_streak = 0
+                continue
+            ids = self._pipeline.ids(step - 1)
+            _log.warning(
+                "Step %d was skipped: its loss or gradient is not finite. Examples: %s", step, ", ".join(ids)
+            )
+            self._log.write(step, skipped=ids)
+            self._bad_streak += 1
+            if self._bad_streak == _LONGEST_BAD_STREAK:
+                raise TrainingError(
+                    f"{self._bad_streak} steps in a row, up to step {step}, had a loss or gradient that is not "
+                    "finite. Check the examples named above, or lower the learning rate in a new run folder."
+                )
+        self.pending.clear()
+
+    def write(self, step: int) -> dict[str, float]:
+        """Logs the window's means, and returns the loss for the progress bar."""
+        self.collect()
+        if not self._good:
+            return {}
+        means = jax.tree.map(lambda *values: float(np.mean(values)), *self._good)
+        self._good.clear()
+        self._log.write(step, **means)
+        return {"loss": means["loss"]}
+
+
+def _progress(stage: str, first: int, last: int) -> tqdm:
+    # A log file gets an update every half minute, not ten a second.
+    interval = 0.1 if sys.stderr.isatty() or "ipykernel" in sys.modules else 30
+    return tqdm(
+        desc=stage,
+        initial=first,
+        total=last,
+        unit="step",
+        mininterval=interval,
+        maxinterval=60,
+        smoothing=0.05,
+    )
+
+
+@contextlib.contextmanager
+def _stop_requests() -> Iterator[threading.Event]:
+    """Turns Ctrl-C and SIGTERM into a request, so that the loop can save first."""
+    stop = threading.Event()
+    # Only the main thread may handle signals.
+    signals = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    previous = {number: signal.signal(number, lambda *_: stop.set()) for number in signals}
+    try:
+        yield stop
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
