@@ -1,0 +1,1 @@
+"""The four benchmarks in their official layouts, and their TFDS builders."""

@@ -1,0 +1,134 @@
+"""The one way from raw frames to a model's input, for training, evaluation, prediction and video."""
+
+import dataclasses
+import functools
+import logging
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import cv2
+import numpy as np
+
+from rgbt_jax.data import levels
+from rgbt_jax.data.example import Image
+from rgbt_jax.data.images import ImageSource, Pixels, Size, name_of, read_pixels, size_of
+from rgbt_jax.data.rig import Rig, aux_to_rgb, warp
+from rgbt_jax.errors import InputError
+
+SCALINGS = ("eight_bit", "stretch", "depth")
+
+
+@dataclasses.dataclass(frozen=True)
+class Cameras:
+    """What a model must know of the cameras that it was trained on.
+
+    `scaling` says how the second camera's values reach the scale of 0 to 255:
+      eight_bit  8-bit frames stay as they are. A wider frame's extremes go to `low` and `high`, which are
+                 those of a typical training frame.
+      stretch    every frame's extremes go to `low` and `high`.
+      depth      distances up to `high`, in the training frames' unit, stay in proportion.
+    """
+
+    scaling: str = "eight_bit"
+    low: float = 0.0
+    high: float = 255.0
+    false_colour: bool | None = None  # of the second camera; None where it is not known
+    rig: Rig | None = None
+
+    @classmethod
+    def fit(cls, aux_frames: Iterable[ImageSource], *, depth: bool = False) -> "Cameras":
+        """Chooses the scaling from a sample of the second camera's frames."""
+        ranges, colours, distances, wide = [], [], [], 0
+        for frame in aux_frames:
+            pixels = read_pixels(frame)
+            narrow = levels.as_eight_bit(pixels)
+            if narrow is not None:
+                ranges.append(levels.extremes(narrow))
+                colours.append(levels.has_colour(narrow))
+                continue
+            wide += 1
+            if depth and (measured := levels.measured_depths(pixels)).size:
+                distances.append(np.percentile(measured[measured != 65535], 99.9, method="lower"))
+        if wide >= len(ranges) and distances:
+            # The margin keeps people a little farther than any in training from turning into holes.
+            return cls("depth", high=1.25 * float(np.percentile(distances, 90)), false_colour=False)
+        if wide >= len(ranges):
+            return cls("stretch", false_colour=False)
+        low, high = np.median(ranges, axis=0).tolist()
+        low, high = (low, high) if low < high else (0.0, 255.0)
+        return cls("eight_bit", low, high, false_colour=any(colours))
+
+    def prepare(self, rgb: ImageSource, aux: ImageSource) -> tuple[Image, Image]:
+        """Both frames upright, aligned and on the scale of 0 to 255, in the RGB image's pixels."""
+        rgb_name, aux_name = name_of(rgb, "the RGB image"), name_of(aux, "the second camera's image")
+        visible = levels.scale_visible(read_pixels(rgb, rgb_name))
+        second = self.scale_aux(read_pixels(aux, aux_name), aux_name)
+        if self.rig or size_of(second) != size_of(visible):
+            second = self._align(second, size_of(visible), f"{rgb_name} and {aux_name}")
+        return _three_channels(visible), _three_channels(second)
+
+    def scale_aux(self, pixels: Pixels, name: str) -> Pixels:
+        if self.scaling == "depth":
+            self._check_unit(pixels, name)
+            return levels.scale_depth(pixels, self.high)
+        if (narrow := levels.as_eight_bit(pixels)) is not None:
+            pixels = narrow
+        if self.false_colour is False and levels.has_colour(pixels):
+            _warn_once(
+                "The second camera's frames are in colour, but the training frames were grey, so only their "
+                "brightness is used. Check that the cameras are not swapped, or record in white-hot grey."
+            )
+            pixels = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
+        elif self.false_colour and pixels.ndim == 2:
+            _warn_once(
+                "The second camera's frames are grey, but the training frames were in false colour. "
+                "Expect poor results: record with the same palette, or fine-tune on these frames."
+            )
+        if self.scaling == "eight_bit" and pixels.dtype == np.uint8:
+            return pixels
+        return levels.stretch(pixels, self.low, self.high)
+
+    def _check_unit(self, pixels: Pixels, name: str) -> None:
+        measured = levels.measured_depths(pixels)
+        if pixels.dtype == np.uint8 or (
+            measured.size and (measured.max() < self.high / 200 or measured.min() > self.high * 20)
+        ):
+            raise InputError(
+                f"{name} holds {pixels.dtype} values up to {measured.max(initial=0):g}, but the training frames "
+                f"held distances up to {self.high:g}. Give raw depth in the same unit (metres or millimetres)."
+            )
+
+    def _align(self, pixels: Pixels, size: Size, pair: str) -> Pixels:
+        matrix = aux_to_rgb(self.rig, size, size_of(pixels), pair)
+        if self.rig:
+            return warp(pixels, matrix, size, depth=self.scaling == "depth")
+        smooth = cv2.INTER_AREA if size[0] < pixels.shape[0] else cv2.INTER_LINEAR
+        method = cv2.INTER_NEAREST_EXACT if self.scaling == "depth" else smooth
+        return cv2.resize(pixels, size[::-1], interpolation=method)
+
+    def to_json(self) -> dict[str, Any]:
+        return {**vars(self), "rig": self.rig.to_json() if self.rig else None}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Cameras":
+        try:
+            scaling, low, high = stored["scaling"], float(stored["low"]), float(stored["high"])
+            false_colour, rig = stored["false_colour"], stored["rig"]
+            if scaling not in SCALINGS or not 0 <= low < high < math.inf:
+                raise ValueError(scaling)
+        except (KeyError, TypeError, ValueError):
+            raise InputError(
+                f"The stored camera settings are damaged or of a newer format: {str(stored)[:200]}. "
+                "Copy the file again, or upgrade rgbt-jax."
+            ) from None
+        return cls(scaling, low, high, false_colour, None if rig is None else Rig.from_json(rig))
+
+
+def _three_channels(pixels: Pixels) -> Image:
+    return cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB) if pixels.ndim == 2 else pixels
+
+
+@functools.cache
+def _warn_once(message: str) -> None:
+    logging.getLogger(__name__).warning(message)
