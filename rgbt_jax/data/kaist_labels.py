@@ -39,14 +39,14 @@ def parse_bbgt(text: str, source: str) -> BoxLabels:
             rows.append(_checked((x, y, width, height, int(occlusion), label.lower() != "person")))
         except (ValueError, OverflowError):
             raise InputError(
-                f"{source}, line {number}: cannot read {line[:80]!r}. A bbGt line starts with a label, then x, y, "
-                "width, height and an occlusion of 0, 1 or 2, separated by spaces."
+                f"{source}, line {number}: cannot read {line[:80]!r}. A bbGt line starts with a label, "
+                "then x, y, width, height and an occlusion of 0, 1 or 2, separated by spaces."
             ) from None
     return _box_labels(rows)
 
 
 def read_test_labels(path: str | Path) -> list[Labels]:
-    """A test set's labels in list order, from its JSON file or from a folder or archive of bbGt files."""
+    """A test set's labels in list order, from its JSON file or a folder or archive of bbGt files."""
     path = Path(path)
     if not path.exists():
         raise InputError(f"{path} does not exist. Give the labels' JSON file, folder or archive.")
@@ -95,7 +95,8 @@ def _read_json(path: Path) -> list[Labels]:
         cause = f"{error} is missing" if isinstance(error, KeyError) else error
         raise InputError(
             f"{path} is not a label file like KAIST_annotation.json: {cause}. It needs `images` (id, im_name, "
-            "height, width), `annotations` (image_id, category_id, bbox, occlusion, ignore) and `categories`."
+            "height, width), `annotations` (image_id, category_id, bbox, occlusion, ignore) and "
+            "`categories`."
         ) from None
 
 

@@ -1,0 +1,38 @@
+"""Detection on your own folder, sized for a laptop. The variant `full` is the paper's size, for a GPU."""
+
+from ml_collections import ConfigDict
+
+from rgbt_jax.configs.base import apply_variant
+from rgbt_jax.configs.detection import IMAGENET_VGG16, TABLE_ROWS, small_detection_config
+from rgbt_jax.models.detector import Detector
+from rgbt_jax.tasks.detection import Detection
+
+_PAPER_MODEL = (
+    "width",
+    "fusion_dim",
+    "fusion_heads",
+    "head_dim",
+    "head_heads",
+    "dropout",
+    "candidates",
+    "proposals",
+)
+_PAPER_SAMPLING = ("rpn_samples", "train_candidates", "train_proposals", "roi_samples", "roi_positive_share")
+_FULL = {
+    **{f"model.{key}": getattr(Detector, key) for key in _PAPER_MODEL},
+    **{f"detection.{key}": getattr(Detection, key) for key in _PAPER_SAMPLING},
+    "imagenet": IMAGENET_VGG16,
+    "data.batch_size": 4,
+    "data.augment.crop": (480, 480),
+    "train.steps": 10000,
+    "train.learning_rate": 1e-4,
+}
+
+
+def get_config(variant: str = "") -> ConfigDict:
+    config = small_detection_config()
+    config.data.batch_size = 4
+    config.data.augment.short_side = config.detection.short_side = 480
+    config.data.augment.update(crop=(192, 192), scale=(0.7, 1.4), near_people=0.7, gain=1.4, drop_rgb=0.15)
+    config.train.steps = 5000
+    return apply_variant(config, variant, {"full": _FULL, **TABLE_ROWS})

@@ -1,0 +1,35 @@
+"""Non-maximum suppression with static shapes."""
+
+import jax.numpy as jnp
+from jax import lax
+from jaxtyping import Array, Bool
+
+from rgbt_jax.ops.boxes import iou
+from rgbt_jax.structures import Detections
+
+
+def best(detections: Detections, count: int) -> Detections:
+    """The `count` valid detections of highest score, or all if there are fewer. The earlier wins a tie."""
+    scores = jnp.where(detections.valid, detections.scores, -jnp.inf)
+    _, order = lax.top_k(scores, min(count, len(scores)))
+    return Detections(detections.boxes[order], detections.scores[order], detections.valid[order])
+
+
+def non_maximum_suppression(
+    detections: Detections, threshold: float, candidates: int, keep: int
+) -> Detections:
+    """Greedy NMS over one image's best `candidates`: a kept box removes those with an IoU above `threshold`.
+
+    Each pass decides all boxes at once from the last pass's survivors (Cluster-NMS, Zheng et al.). After n
+    passes the first n boxes are final, so the fixed point is greedy NMS. A handful usually suffice.
+    """
+    ranked = best(lax.stop_gradient(detections), candidates)
+    rank = jnp.arange(len(ranked.valid))
+    removed_by = (iou(ranked.boxes, ranked.boxes) > threshold) & (rank[:, None] > rank)
+
+    def one_pass(state: tuple[Bool[Array, " boxes"], Array]) -> tuple[Bool[Array, " boxes"], Array]:
+        kept = ranked.valid & ~(removed_by & state[0]).any(1)
+        return kept, (kept != state[0]).any()
+
+    kept, _ = lax.while_loop(lambda state: state[1], one_pass, (ranked.valid, jnp.array(True)))
+    return best(ranked.replace(valid=kept), keep)
