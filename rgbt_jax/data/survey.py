@@ -16,6 +16,7 @@ from rgbt_jax.errors import InputError
 
 SPLIT_ORDER = ("train", "val", "test", "all")
 _MOST_SHOWN = 20
+_LONGEST = 1000
 
 
 @dataclasses.dataclass(frozen=True)
@@ -70,16 +71,19 @@ class Survey:
         """Logs the notes and warnings, and raises the errors as one."""
         logger = logging.getLogger(__name__)
         for note in self.notes:
-            logger.info(note)
+            logger.info(self._first([note]))
         if self.warnings:
             logger.warning(self._first(self.warnings))
         if self.errors:
             raise InputError(self._first(self.errors))
 
     def _first(self, messages: list[str]) -> str:
-        more = len(messages) - _MOST_SHOWN
-        rest = [f"`rgbt check {self.root}` lists {more} more."] if more > 0 else []
-        return "\n".join(messages[:_MOST_SHOWN] + rest)
+        shown = [
+            text if len(text) <= _LONGEST else f"{text[:_LONGEST]}..." for text in messages[:_MOST_SHOWN]
+        ]
+        return "\n".join(
+            shown if shown == messages else [*shown, f"`rgbt check {self.root}` lists the rest."]
+        )
 
     def image_digest(self) -> str:
         """Follows the images' bytes, and neither their place nor their dates."""

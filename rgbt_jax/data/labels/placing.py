@@ -6,7 +6,7 @@ import numpy as np
 from jaxtyping import Float
 
 from rgbt_jax.data.example import BoxLabels
-from rgbt_jax.data.images import Size, show_size
+from rgbt_jax.data.images import show_size
 from rgbt_jax.data.labels.finding import Found
 from rgbt_jax.data.labels.marks import Mark
 from rgbt_jax.data.rig import map_boxes, map_points, resizing, same_shape
@@ -54,6 +54,11 @@ def keep_inside(
             f"{entry.labels.id}, such as at ({x:.0f}, {y:.0f}). They are counted at its border."
         )
     return inside
+
+
+def with_boxes(entry: Entry, boxes: BoxLabels, aux_boxes: BoxLabels | None = None) -> Entry:
+    """A benchmark's boxes as they are, also where they leave the frame."""
+    return entry.with_labels(points=boxes.centres(), boxes=boxes, aux_boxes=aux_boxes)
 
 
 def box_labels(boxes: Sequence[Mark]) -> BoxLabels:

@@ -1,0 +1,70 @@
+"""List what a data folder holds and what is wrong with it, and draw a contact sheet."""
+
+import argparse
+import json
+from pathlib import Path
+from typing import Any
+
+from rgbt_jax.errors import InputError
+
+_PAIRS_ON_THE_SHEET = 12
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, help="your own pairs or a benchmark, as a folder or an archive")
+    parser.add_argument(
+        "--classes", default="person", help="the label classes that count, with commas between"
+    )
+    parser.add_argument("--rig", default="", help="a file from `rgbt align`")
+    parser.add_argument("--sheet", type=Path, help="the contact sheet (default: runs/check/<folder>.jpg)")
+    parser.add_argument(
+        "--data_dir", default="", help="where to unpack archives (default: ~/tensorflow_datasets)"
+    )
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+
+
+def run(args: argparse.Namespace) -> None:
+    from rgbt_jax.data import inspection, sources
+    from rgbt_jax.data.rig import Rig
+    from rgbt_jax.drawing.overlays import save_picture
+    from rgbt_jax.drawing.sheets import contact_sheet
+
+    root, rig = args.folder.expanduser(), Rig.load(args.rig) if args.rig else None
+    data_dir, classes = sources.data_directory(args.data_dir), args.classes.split(",")
+    survey = sources.survey_path(root, data_dir, recognise=True, classes=classes, rig=rig, hold_out=False)
+    inspection.drop_undecodable(survey)
+    sheet = None
+    if sample := survey.entries() and list(inspection.titled_sample(survey, rig, _PAIRS_ON_THE_SHEET)):
+        sheet = args.sheet or _default_sheet(root.resolve(), data_dir)
+        try:
+            save_picture(sheet, contact_sheet(sample))
+        except (OSError, ValueError) as error:
+            survey.notes.append(f"Cannot write the contact sheet {sheet}: {error}. Give --sheet=FILE.jpg.")
+            sheet = None
+    report = {**inspection.describe(survey), "sheet": sheet and str(sheet)}
+    print(json.dumps(report) if args.json else _as_text(report))
+    if survey.errors:
+        raise InputError(
+            f"{len(survey.errors)} of the problems would stop a run. The first: {survey.errors[0]}"
+        )
+
+
+def _default_sheet(root: Path, data_dir: Path) -> Path:
+    runs = Path("runs")
+    return (data_dir if runs.resolve().is_relative_to(root) else runs) / "check" / f"{root.name}.jpg"
+
+
+def _as_text(report: dict[str, Any]) -> str:
+    lines = [f"Layout: {report['layout']}{' (partial)' if report['partial'] else ''}"]
+    for name, split in report["splits"].items():
+        lines.append(
+            f"{name}: {split['pairs']} pairs, {split['people']} people (up to {split['most_people']} in a pair); "
+            f"{split['empty']} with nobody, {split['unlabelled']} not labelled"
+        )
+    for name, camera in report["cameras"].items():
+        sizes = ", ".join(f"{size} ({count})" for size, count in camera["sizes"].items())
+        bits = ", ".join(f"{bits}-bit ({count})" for bits, count in camera["bits"].items())
+        lines += [f"{name}: {sizes}; {bits}"] if sizes else []
+    lines += [f"Note: {note}" for note in report["notes"]]
+    lines += [f"Problem: {problem}" for problem in report["problems"]] or ["No problems."]
+    return "\n".join(lines + ([f"Contact sheet: {report['sheet']}"] if report["sheet"] else []))
