@@ -10,7 +10,7 @@ from jax.typing import DTypeLike
 
 from rgbt_jax.errors import InputError
 from rgbt_jax.models.cat import CAT
-from rgbt_jax.models.layers import Conv3x3, he_normal, narrowed, without_padding
+from rgbt_jax.models.layers import Conv3x3, Dense, he_normal, narrowed, without_padding
 from rgbt_jax.models.mat import MAT
 from rgbt_jax.ops.convolution import max_pool
 from rgbt_jax.structures import FeatureMap, Pair, PixelMask
@@ -76,7 +76,7 @@ class Backbone(nn.Module):
                 fused = block(streams["rgb"], streams["aux"], valid, train)
                 streams = {name: without_padding(x, valid) for name, x in zip(streams, fused, strict=True)}
             if self.fusion == "halfway" and stage == _HALFWAY_STAGE:
-                merge = nn.Dense(channels, kernel_init=he_normal, dtype=self.dtype, name="merge")
+                merge = Dense(channels, kernel_init=he_normal, dtype=self.dtype, name="merge")
                 merged = merge(jnp.concatenate(list(streams.values()), axis=-1))
                 streams = {"both": nn.relu(without_padding(merged, valid))}
             if stage <= layout.pools:

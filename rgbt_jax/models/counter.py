@@ -8,7 +8,7 @@ from jaxtyping import Array, Float
 
 from rgbt_jax.errors import InputError
 from rgbt_jax.models.backbone import Backbone, Fusion
-from rgbt_jax.models.layers import Conv3x3, he_normal, narrowed, without_padding
+from rgbt_jax.models.layers import Conv3x3, Dense, he_normal, narrowed, without_padding
 from rgbt_jax.ops.convolution import double_size
 from rgbt_jax.structures import STRIDE, Pair
 
@@ -67,5 +67,5 @@ class Counter(nn.Module):
             x = Conv3x3(features, dilation, _INITS[self.weight_init], self.dtype, name=f"regressor{index}")(
                 x, valid
             )
-        density = nn.Dense(1, kernel_init=_PAPER_INIT, name="density")(x.astype(jnp.float32))[..., 0]
+        density = Dense(1, kernel_init=_PAPER_INIT, name="density")(x.astype(jnp.float32))[..., 0]
         return jnp.where(valid, _OUTPUTS[self.output](density) * self.density_unit, 0)

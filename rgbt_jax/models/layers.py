@@ -1,12 +1,13 @@
-"""Convolutional layers shared by every network."""
+"""Layers shared by every network."""
 
 from collections.abc import Callable
 
 import jax.numpy as jnp
 from flax import linen as nn
 from jax.typing import DTypeLike
+from jaxtyping import Array, Float
 
-from rgbt_jax.ops.convolution import conv3x3
+from rgbt_jax.ops.convolution import conv3x3_relu
 from rgbt_jax.structures import FeatureMap, PixelMask
 
 # Untruncated: the truncated form takes several times as long to compile.
@@ -34,5 +35,14 @@ class Conv3x3(nn.Module):
     def __call__(self, x: FeatureMap, valid: PixelMask) -> FeatureMap:
         kernel = self.param("kernel", self.kernel_init, (3, 3, x.shape[-1], self.features))
         bias = self.param("bias", nn.initializers.zeros, (self.features,))
-        x = conv3x3(x.astype(self.dtype), kernel.astype(self.dtype), self.dilation) + bias.astype(self.dtype)
-        return nn.relu(without_padding(x, valid))
+        x, kernel, bias = (array.astype(self.dtype) for array in (x, kernel, bias))
+        return conv3x3_relu(x, kernel, bias, valid, self.dilation)
+
+
+class Dense(nn.Dense):
+    """`nn.Dense` as one plain matrix product. With more axes, XLA's gradient first copies a transpose."""
+
+    kernel_init: Callable = nn.initializers.variance_scaling(1.0, "fan_in", "normal")
+
+    def __call__(self, x: Float[Array, "... inputs"]) -> Float[Array, "... outputs"]:
+        return super().__call__(x.reshape(-1, x.shape[-1])).reshape(*x.shape[:-1], self.features)

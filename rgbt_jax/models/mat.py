@@ -4,7 +4,7 @@ import jax.numpy as jnp
 from flax import linen as nn
 from jax.typing import DTypeLike
 
-from rgbt_jax.models.layers import without_padding
+from rgbt_jax.models.layers import Dense, without_padding
 from rgbt_jax.models.transformer import Attention, Dropout, FeedForward
 from rgbt_jax.ops.patches import TokenMask, Tokens, from_patches, to_patches, valid_patches
 from rgbt_jax.structures import FeatureMap, PixelMask
@@ -30,8 +30,8 @@ class MAT(nn.Module):
         aux_fused = self._attend(aux_tokens, rgb_tokens, present, train, "aux")
         return self._enhance(rgb, rgb_fused, "rgb"), self._enhance(aux, aux_fused, "aux")
 
-    def _dense(self, features: int, name: str) -> nn.Dense:
-        return nn.Dense(features, dtype=self.dtype, name=name)
+    def _dense(self, features: int, name: str) -> Dense:
+        return Dense(features, dtype=self.dtype, name=name)
 
     def _norm(self, name: str) -> nn.LayerNorm:
         return nn.LayerNorm(dtype=self.dtype, name=name)
@@ -52,7 +52,7 @@ class MAT(nn.Module):
         """Decodes the tokens and adds them to the features (eq. 4)."""
         _, height, width, channels = features.shape
         patches = self._dense(self.patch**2 * self.reduced, f"{camera}_decode")(tokens)
-        recover = nn.Dense(
+        recover = Dense(
             channels, kernel_init=nn.initializers.zeros, dtype=self.dtype, name=f"{camera}_recover"
         )
         return features + recover(from_patches(patches, self.patch, height, width))

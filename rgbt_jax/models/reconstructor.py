@@ -6,7 +6,7 @@ from flax import linen as nn
 from jax.typing import DTypeLike
 
 from rgbt_jax.models.backbone import IMAGENET_MEAN, IMAGENET_STD, Backbone
-from rgbt_jax.models.layers import Conv3x3, he_normal, narrowed, without_padding
+from rgbt_jax.models.layers import Conv3x3, Dense, he_normal, narrowed, without_padding
 from rgbt_jax.ops.convolution import double_size
 from rgbt_jax.structures import STRIDE, FeatureMap, Pair, PixelMask
 
@@ -27,7 +27,7 @@ class Reconstructor(nn.Module):
             channels, stride = narrowed(full_width, self.width), STRIDE >> index
             present = valid[:, ::stride, ::stride]
             # A 2x2 deconvolution of stride 2 is a matrix product and a reshape.
-            x = nn.Dense(
+            x = Dense(
                 4 * channels,
                 use_bias=False,
                 kernel_init=he_normal,
@@ -38,7 +38,7 @@ class Reconstructor(nn.Module):
             x = nn.relu(without_padding(x, present))
             for layer in (1, 2):
                 x = Conv3x3(channels, dtype=self.dtype, name=f"up{index}_conv{layer}")(x, present)
-        pixels = nn.Dense(3, kernel_init=nn.initializers.normal(0.01), dtype=self.dtype, name="pixels")(x)
+        pixels = Dense(3, kernel_init=nn.initializers.normal(0.01), dtype=self.dtype, name="pixels")(x)
         return pixels.astype(jnp.float32) * IMAGENET_STD + IMAGENET_MEAN
 
 

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 from flax import linen as nn
 from jax.typing import DTypeLike
 
+from rgbt_jax.models.layers import Dense
 from rgbt_jax.ops.attention import attention
 from rgbt_jax.ops.patches import TokenMask, Tokens
 from rgbt_jax.structures import BATCH_AXIS
@@ -42,11 +43,11 @@ class Attention(nn.Module):
 
         def project(tokens: Tokens, name: str) -> jax.Array:
             # A bias on the keys would cancel in the softmax.
-            tokens = nn.Dense(dim, use_bias=name != "key", dtype=self.dtype, name=name)(tokens)
+            tokens = Dense(dim, use_bias=name != "key", dtype=self.dtype, name=name)(tokens)
             return einops.rearrange(tokens, "b n (h d) -> b n h d", h=self.heads)
 
         heads = attention(project(queries, "query"), project(keys, "key"), project(values, "value"), valid)
-        return nn.Dense(dim, dtype=self.dtype, name="out")(einops.rearrange(heads, "b n h d -> b n (h d)"))
+        return Dense(dim, dtype=self.dtype, name="out")(einops.rearrange(heads, "b n h d -> b n (h d)"))
 
 
 class FeedForward(nn.Module):
@@ -55,5 +56,5 @@ class FeedForward(nn.Module):
 
     @nn.compact
     def __call__(self, tokens: Tokens) -> Tokens:
-        hidden = nn.gelu(nn.Dense(self.hidden, dtype=self.dtype, name="expand")(tokens))
-        return nn.Dense(tokens.shape[-1], dtype=self.dtype, name="contract")(hidden)
+        hidden = nn.gelu(Dense(self.hidden, dtype=self.dtype, name="expand")(tokens))
+        return Dense(tokens.shape[-1], dtype=self.dtype, name="contract")(hidden)

@@ -5,8 +5,8 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-from rgbt_jax.ops.winograd import Kernel, winograd
-from rgbt_jax.structures import FeatureMap
+from rgbt_jax.ops.winograd import Bias, Kernel, winograd_relu
+from rgbt_jax.structures import FeatureMap, PixelMask
 
 # Inside `with plain_convolution(True):` XLA's own convolution runs on a CPU too. Part of jit's cache key.
 plain_convolution = jax.make_user_context(False)
@@ -15,29 +15,35 @@ plain_convolution = jax.make_user_context(False)
 _FEWEST_WINOGRAD_CHANNELS = 8
 
 
-def conv3x3(x: FeatureMap, kernel: Kernel, dilation: int = 1) -> FeatureMap:
-    """A convolution that keeps the size, by the fastest method for the device."""
+def conv3x3_relu(
+    x: FeatureMap, kernel: Kernel, bias: Bias, valid: PixelMask, dilation: int = 1
+) -> FeatureMap:
+    """Convolution, bias and ReLU, by the fastest method for the device. Zero where not `valid`."""
     if plain_convolution.value or jax.default_backend() != "cpu" or x.dtype != jnp.float32:
-        return lax.conv_general_dilated(
-            x,
-            kernel,
-            (1, 1),
-            "SAME",
-            rhs_dilation=(dilation, dilation),
-            dimension_numbers=("NHWC", "HWIO", "NHWC"),
-        )
-    method = winograd if x.shape[-1] >= _FEWEST_WINOGRAD_CHANNELS else _unfolded
+        layout = ("NHWC", "HWIO", "NHWC")
+        y = lax.conv_general_dilated(x, kernel, (1, 1), "SAME", None, (dilation, dilation), layout)
+        return jax.nn.relu(jnp.where(valid[..., None], y + bias, 0))
+    method = winograd_relu if x.shape[-1] >= _FEWEST_WINOGRAD_CHANNELS else _unfolded_relu
     # A dilated convolution is an ordinary one on interleaved sub-images.
-    x = einops.rearrange(x, "b (h i) (w j) c -> (b i j) h w c", i=dilation, j=dilation)
-    return einops.rearrange(method(x, kernel), "(b i j) h w c -> b (h i) (w j) c", i=dilation, j=dilation)
+    x, valid = (
+        einops.rearrange(a, "b (h i) (w j) ... -> (b i j) h w ...", i=dilation, j=dilation)
+        for a in (x, valid)
+    )
+    return einops.rearrange(
+        method(x, kernel, bias, valid), "(b i j) h w c -> b (h i) (w j) c", i=dilation, j=dilation
+    )
 
 
-def _unfolded(x: FeatureMap, kernel: Kernel) -> FeatureMap:
-    """One matrix product over each pixel's nine neighbours."""
+def _unfolded_relu(x: FeatureMap, kernel: Kernel, bias: Bias, valid: PixelMask) -> FeatureMap:
+    """One matrix product over each pixel's nine neighbours and a one. Channels go first, for long rows."""
     _, height, width, _ = x.shape
-    x = jnp.pad(x, ((0, 0), (1, 1), (1, 1), (0, 0)))
-    neighbours = [x[:, i : i + height, j : j + width] for i in range(3) for j in range(3)]
-    return jnp.concatenate(neighbours, axis=-1) @ kernel.reshape(-1, kernel.shape[-1])
+    x = jnp.pad(x.transpose(3, 0, 1, 2), ((0, 0), (0, 0), (1, 1), (1, 1)))
+    neighbours = [x[..., i : i + height, j : j + width] for i in range(3) for j in range(3)]
+    columns = jnp.where(valid, jnp.concatenate([*neighbours, jnp.ones((1, *valid.shape))]), 0)
+    weights = jnp.vstack([kernel.reshape(-1, len(bias)), bias])
+    return jax.nn.relu(jnp.einsum("kp,ko->po", columns.reshape(len(weights), -1), weights)).reshape(
+        *valid.shape, -1
+    )
 
 
 def _corners(x: FeatureMap) -> list[FeatureMap]:

@@ -4,7 +4,7 @@ Each 6x6 input tile d and kernel g give a 4x4 output tile A'[(G g G') * (B' d B)
 channels, the middle product is one batched matrix product, which XLA runs far better than a convolution.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import jax
 import jax.numpy as jnp
@@ -12,10 +12,12 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Float
 
-from rgbt_jax.structures import FeatureMap
+from rgbt_jax.structures import FeatureMap, PixelMask
 
 Kernel = Float[Array, "3 3 inputs outputs"]
-Spectrum = Float[Array, "6 6 batch rows columns channels"]
+Bias = Float[Array, " outputs"]
+Spectrum = Float[Array, "36 tiles channels"]
+Transform = Callable[[list[Array], int], list[Array]]
 
 TILE = 4
 SPAN = TILE + 2
@@ -35,7 +37,10 @@ def _transforms() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 
 _OUTPUT, _KERNEL_1D, _INPUT = _transforms()
-_KERNEL = np.kron(_KERNEL_1D, _KERNEL_1D).astype(np.float32)
+# Frequencies are ordered by column, then by row; a kernel's taps by row, then by column.
+_KERNEL = np.einsum("cx,ry->cryx", _KERNEL_1D, _KERNEL_1D).reshape(SPAN * SPAN, 9).astype(np.float32)
+# The frequency that evaluates both axes at 1, and so holds each tile's plain sum.
+_TILE_SUM = SPAN + 1
 
 
 def _mix(matrix: np.ndarray, parts: Sequence[Array]) -> list[Array]:
@@ -51,77 +56,92 @@ def _stack(parts: Sequence[Array], axis: int) -> Array:
     return lax.optimization_barrier(jnp.stack(parts, axis))
 
 
-def _windows(x: Array, axis: int) -> list[Array]:
-    """The six positions of every overlapping tile along an axis."""
-    stop = x.shape[axis] - SPAN + 1
-    return [lax.slice_in_dim(x, start, start + stop, TILE, axis) for start in range(SPAN)]
+def _shifted(part: Array, by: int, axis: int) -> Array:
+    """Moves every tile's value to the next tile, or to the one before, with zeros entering."""
+    padding = [(by, -by, 0) if index == axis else (0, 0, 0) for index in range(part.ndim)]
+    return lax.pad(part, jnp.zeros((), part.dtype), padding)
 
 
-def _from_input(x: FeatureMap) -> Spectrum:
-    x = jnp.pad(x, ((0, 0), (1, 1), (1, 1), (0, 0)))
-    rows = _stack(_mix(_INPUT, _windows(x, 1)), 0)
-    return jnp.stack(_mix(_INPUT, _windows(rows, 3)), 0)
+def _split(x: Array, axis: int) -> list[Array]:
+    """The four positions within the tiles along an axis."""
+    return list(jnp.unstack(x.reshape(*x.shape[:axis], -1, TILE, *x.shape[axis + 1 :]), axis=axis + 1))
 
 
-def _to_map(matrix: np.ndarray, spectrum: Spectrum, overlap: bool) -> FeatureMap:
-    """Leaves the transformed domain. With `overlap`, tiles are 6 wide and add to their neighbours."""
-
-    def along(parts: Array, axis: int) -> list[Array]:
-        if not overlap:
-            return _mix(matrix, list(parts))
-
-        def shifted(part: Array, by: int) -> Array:
-            padding = [(by, -by, 0) if index == axis else (0, 0, 0) for index in range(part.ndim)]
-            return lax.pad(part, jnp.zeros((), part.dtype), padding)
-
-        first, *inner, last = _mix(matrix, list(parts))
-        return [inner[0] + shifted(last, 1), *inner[1:-1], inner[-1] + shifted(first, -1)]
-
-    _, _, batch, rows, columns, channels = spectrum.shape
-    wide = _stack(along(spectrum, 3), 4).reshape(SPAN, batch, rows, columns * TILE, channels)
-    return jnp.stack(along(wide, 1), 2).reshape(batch, rows * TILE, columns * TILE, channels)
+def _join(parts: Sequence[Array], axis: int) -> Array:
+    """Undoes `_split`."""
+    shape = parts[0].shape
+    return _stack(parts, axis + 1).reshape(*shape[:axis], -1, *shape[axis + 1 :])
 
 
-def _from_output(y: FeatureMap) -> Spectrum:
-    batch, height, width, channels = y.shape
-    tiles = y.reshape(batch, height // TILE, TILE, width // TILE, TILE, channels)
-    rows = _stack(_mix(_OUTPUT.T, jnp.unstack(tiles, axis=2)), 0)
-    return jnp.stack(_mix(_OUTPUT.T, jnp.unstack(rows, axis=4)), 0)
+# The one-dimensional transforms. Each takes a tile's values along `axis`, and returns the new ones.
 
 
-def _flat(spectrum: Spectrum) -> Float[Array, "36 tiles channels"]:
+def _input_transform(parts: list[Array], axis: int) -> list[Array]:
+    return _mix(_INPUT, [_shifted(parts[-1], 1, axis), *parts, _shifted(parts[0], -1, axis)])
+
+
+def _input_transposed(parts: list[Array], axis: int) -> list[Array]:
+    before, first, *inner, last, after = _mix(_INPUT.T, parts)
+    return [first + _shifted(after, 1, axis), *inner, last + _shifted(before, -1, axis)]
+
+
+def _output_transform(parts: list[Array], axis: int) -> list[Array]:
+    return _mix(_OUTPUT, parts)
+
+
+def _output_transposed(parts: list[Array], axis: int) -> list[Array]:
+    return _mix(_OUTPUT.T, parts)
+
+
+def _to_spectrum(transform: Transform, rows: list[Array]) -> Spectrum:
+    half = _stack(transform(rows, 1), 0)
+    spectrum = _stack(transform(_split(half, 3), 3), 0)
     return spectrum.reshape(SPAN * SPAN, -1, spectrum.shape[-1])
 
 
-def _forward(x: FeatureMap, kernel: Kernel) -> tuple[FeatureMap, tuple[Spectrum, Array]]:
-    spectrum = _from_input(x)
-    # The spectrum's axes are (column frequency, row frequency).
-    weights = (_KERNEL @ kernel.swapaxes(0, 1).reshape(9, -1)).reshape(-1, *kernel.shape[2:])
-    product = (_flat(spectrum) @ weights).reshape(*spectrum.shape[:-1], -1)
-    return _to_map(_OUTPUT, product, overlap=False), (spectrum, weights)
+def _to_rows(transform: Transform, spectrum: Spectrum, shape: tuple[int, ...]) -> list[Array]:
+    batch, height, width = shape[:3]
+    spectrum = spectrum.reshape(SPAN, SPAN, batch, height // TILE, width // TILE, -1)
+    return transform(list(_join(transform(list(spectrum), 3), 3)), 1)
 
 
-def _backward(saved: tuple[Spectrum, Array], cotangent: FeatureMap) -> tuple[FeatureMap, Kernel]:
-    """Autodiff's own transpose, but with slices in place of its slow strided padding."""
-    spectrum, weights = saved
-    product = _flat(_from_output(cotangent))
-    for_input = jnp.einsum("pto,pio->pti", product, weights).reshape(spectrum.shape)
-    for_weights = jnp.einsum("pti,pto->pio", _flat(spectrum), product)
+def _forward(
+    x: FeatureMap, kernel: Kernel, bias: Bias, valid: PixelMask
+) -> tuple[FeatureMap, tuple[Array, ...]]:
+    spectrum = _to_spectrum(_input_transform, _split(x, 1))
+    weights = (_KERNEL @ kernel.reshape(9, -1)).reshape(-1, *kernel.shape[2:])
+    rows = _to_rows(_output_transform, spectrum @ weights, x.shape)
+    # Bias, ReLU and mask ride on the last pass, which saves one over the whole map.
+    masks = _split(valid[..., None], 1)
+    y = _join(
+        [jnp.where(mask, jnp.maximum(row + bias, 0), 0) for row, mask in zip(rows, masks, strict=True)], 1
+    )
+    return y, (spectrum, weights, y)
+
+
+def _backward(saved: tuple[Array, ...], cotangent: FeatureMap) -> tuple[FeatureMap, Kernel, Bias, None]:
+    """What autodiff would derive, but with slices in place of its slow strided padding."""
+    spectrum, weights, y = saved
+    rows = [jnp.where(out > 0, row, 0) for out, row in zip(_split(y, 1), _split(cotangent, 1), strict=True)]
+    product = _to_spectrum(_output_transposed, rows)
+    for_input = _to_rows(_input_transposed, jnp.einsum("pto,pio->pti", product, weights), y.shape)
+    for_weights = jnp.einsum("pti,pto->pio", spectrum, product)
     for_kernel = (_KERNEL.T @ for_weights.reshape(SPAN * SPAN, -1)).reshape(3, 3, *weights.shape[1:])
-    return _to_map(_INPUT.T, for_input, overlap=True), for_kernel.swapaxes(0, 1)
+    return _join(for_input, 1), for_kernel, product[_TILE_SUM].sum(axis=0), None
 
 
 @jax.custom_vjp
-def _whole_tiles(x: FeatureMap, kernel: Kernel) -> FeatureMap:
-    return _forward(x, kernel)[0]
+def _whole_tiles(x: FeatureMap, kernel: Kernel, bias: Bias, valid: PixelMask) -> FeatureMap:
+    return _forward(x, kernel, bias, valid)[0]
 
 
 _whole_tiles.defvjp(_forward, _backward)
 
 
 @jax.jit  # Layers of one shape are then traced once.
-def winograd(x: FeatureMap, kernel: Kernel) -> FeatureMap:
-    """A zero-padded 3x3 convolution of any size, in float32."""
+def winograd_relu(x: FeatureMap, kernel: Kernel, bias: Bias, valid: PixelMask) -> FeatureMap:
+    """ReLU of a zero-padded 3x3 convolution, in float32 and of any size. Zero where not `valid`."""
     _, height, width, _ = x.shape
-    x = jnp.pad(x, ((0, 0), (0, -height % TILE), (0, -width % TILE), (0, 0)))
-    return _whole_tiles(x, kernel)[:, :height, :width]
+    padding = ((0, 0), (0, -height % TILE), (0, -width % TILE))
+    y = _whole_tiles(jnp.pad(x, (*padding, (0, 0))), kernel, bias, jnp.pad(valid, padding))
+    return y[:, :height, :width]

@@ -1,0 +1,58 @@
+import jax
+import numpy as np
+import pytest
+import torch
+from torch.nn import functional as F
+
+from rgbt_jax.ops.convolution import conv3x3_relu, double_size, max_pool, plain_convolution
+
+
+def tracked(array):
+    return torch.tensor(array, requires_grad=True)
+
+
+@pytest.mark.parametrize(
+    ("shape", "dilation", "plain"),
+    [
+        ((2, 9, 14, 16), 1, False),
+        ((1, 1, 3, 8), 1, False),
+        ((2, 10, 12, 8), 2, False),
+        ((2, 7, 6, 3), 1, False),
+    ]
+    + [((2, 10, 12, 8), 2, True)],
+)
+def test_convolution_and_its_gradients_match_pytorch(shape, dilation, plain):
+    rng = np.random.default_rng(0)
+    shapes = (shape, (3, 3, shape[-1], 5), (5,), (*shape[:3], 5))
+    *inputs, cotangent = (rng.standard_normal(each, np.float32) for each in shapes)
+    valid = rng.random(shape[:3]) < 0.9
+
+    @jax.jit
+    def run(*inputs):
+        y, pull_back = jax.vjp(lambda *arrays: conv3x3_relu(*arrays, valid, dilation), *inputs)
+        return y, *pull_back(cotangent)
+
+    with plain_convolution(plain):
+        found = run(*inputs)
+
+    x, kernel, bias = map(tracked, inputs)
+    y = F.conv2d(x.permute(0, 3, 1, 2), kernel.permute(3, 2, 0, 1), bias, padding=dilation, dilation=dilation)
+    y = y.relu().permute(0, 2, 3, 1) * torch.tensor(valid[..., None])
+    y.backward(torch.tensor(cotangent))
+    for ours, expected in zip(found, (y.detach(), x.grad, kernel.grad, bias.grad), strict=True):
+        np.testing.assert_allclose(ours, expected, atol=2e-5 * float(expected.abs().max()))
+
+
+def test_pooling_gives_tied_gradients_to_the_first_as_pytorch_does():
+    x = np.random.default_rng(0).integers(0, 3, (2, 6, 8, 4)).astype(np.float32)
+    reference = tracked(x)
+    F.max_pool2d(reference.permute(0, 3, 1, 2), 2).square().sum().backward()
+    np.testing.assert_array_equal(jax.grad(lambda x: (max_pool(x) ** 2).sum())(x), reference.grad)
+
+
+def test_doubling_spreads_a_pixel_by_the_bilinear_weights():
+    weights = np.array([0.25, 0.75, 0.75, 0.25, 0, 0])
+    x = np.zeros((1, 3, 3, 1), np.float32)
+    x[0, 0, 0] = 1
+    edge = np.append(weights[1:], 0)
+    np.testing.assert_allclose(double_size(x)[0, ..., 0], np.outer(edge, edge), atol=1e-6)
