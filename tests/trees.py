@@ -13,7 +13,7 @@ SIZE = (96, 128)
 
 
 def people(seed, size=SIZE):
-    """One to three boxes (x1, y1, x2, y2) with whole corners and even sides, tall enough for KAIST's rules."""
+    """One to three boxes (x1, y1, x2, y2) with whole corners, tall enough for KAIST's rules."""
     rng = np.random.default_rng(seed)
     height, width = size
     tall, lane = min(60, (height - 16) // 2 * 2), (width - 12) // 3

@@ -34,7 +34,7 @@ def run(args: argparse.Namespace) -> None:
     survey = sources.survey_path(root, data_dir, recognise=True, classes=classes, rig=rig, hold_out=False)
     inspection.drop_undecodable(survey)
     sheet = None
-    if sample := survey.entries() and list(inspection.titled_sample(survey, rig, _PAIRS_ON_THE_SHEET)):
+    if sample := list(inspection.titled_sample(survey, rig, _PAIRS_ON_THE_SHEET)):
         sheet = args.sheet or _default_sheet(root.resolve(), data_dir)
         try:
             save_picture(sheet, contact_sheet(sample))
@@ -58,7 +58,8 @@ def _as_text(report: dict[str, Any]) -> str:
     lines = [f"Layout: {report['layout']}{' (partial)' if report['partial'] else ''}"]
     for name, split in report["splits"].items():
         lines.append(
-            f"{name}: {split['pairs']} pairs, {split['people']} people (up to {split['most_people']} in a pair); "
+            f"{name}: {split['pairs']} pairs, {split['people']} people "
+            f"(up to {split['most_people']} in a pair); "
             f"{split['empty']} with nobody, {split['unlabelled']} not labelled"
         )
     for name, camera in report["cameras"].items():

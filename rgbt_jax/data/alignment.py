@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 import scipy.fft
+import scipy.optimize
 from jaxtyping import Complex, Float
 
 from rgbt_jax.data.images import Size, size_of
@@ -21,11 +22,11 @@ Points = Float[np.ndarray, "points 2"]
 _SCALES = np.geomspace(0.4, 1.6, 32)
 _DEGREES = (-5, -2.5, 0, 2.5, 5)
 _SEARCH_WIDTH, _PAIRS_TO_SEARCH = 128, 12
-_REFINING_WIDTHS = (256, 320, 640, 640)
-_BLOCKS, _REACH = 8, 10  # along each side; pixels that a block may move
-_AGREEMENT = 2.5  # pixels, at the width of a refining step
-_LEAST_AGREEING = 0.5
-_BY_HAND = "Match four or more points by eye, and pass them with --points."
+_REFINING_WIDTHS = (320, 640, 640)
+_BLOCKS, _REACH = 8, 14  # along each side; pixels that a block may move
+_AGREEMENT = 0.008  # of the width: 5 pixels in 640
+_LEAST_AGREEING = 0.6
+_BY_HAND = "Instead, you can match four or more points by eye, and pass them with --points."
 
 
 @dataclasses.dataclass(frozen=True)
@@ -68,16 +69,16 @@ def fit_edges(pairs: Sequence[tuple[Grey, Grey]], rgb_size: Size, aux_size: Size
     """
     small_rgb, small_aux = size_of(pairs[0][0]), size_of(pairs[0][1])
     matrix = _search(pairs[:: -(-len(pairs) // _PAIRS_TO_SEARCH)])
-    for step, width in enumerate(_REFINING_WIDTHS, 1):
+    for width in _REFINING_WIDTHS:
         shrink = resizing(small_rgb, size := _of_width(small_rgb, min(width, small_rgb[1])))
         moved, fixed = _match_blocks(pairs, shrink @ matrix, size)
-        correction, errors = _fit_blocks(moved, fixed, perspective=step >= len(_REFINING_WIDTHS) - 1)
+        correction, errors = _fit_blocks(moved, fixed, size[1])
         matrix = np.linalg.inv(shrink) @ correction @ shrink @ matrix
-    agreeing = np.mean(errors < _AGREEMENT)
+    agreeing = np.mean(errors < _AGREEMENT * size[1])
     if agreeing < _LEAST_AGREEING or not _is_a_view(matrix, small_aux):
         raise InputError(
-            f"Automatic alignment failed: only {agreeing:.0%} of the picture agrees on one mapping. Give more "
-            f"pairs, of varied and well-lit scenes. Or: {_BY_HAND}"
+            f"Automatic alignment failed: only {agreeing:.0%} of the picture agrees on one mapping. "
+            f"More pairs, of varied and well-lit scenes, may help. {_BY_HAND}"
         )
     matrix = resizing(small_rgb, rgb_size) @ matrix @ resizing(aux_size, small_aux)
     return Alignment(Rig.of(matrix / matrix[2, 2], rgb_size, aux_size), errors * rgb_size[1] / size[1])
@@ -182,20 +183,32 @@ def _peak(score: Float[np.ndarray, "shifts shifts"]) -> tuple[float, float]:
     return float(column - _REACH + vertex(*across)), float(row - _REACH + vertex(*down))
 
 
-def _fit_blocks(moved: Points, fixed: Points, *, perspective: bool) -> tuple[Matrix, np.ndarray]:
-    """The mapping that most blocks agree on, and each block's distance from it (infinite without a match)."""
+def _fit_blocks(moved: Points, fixed: Points, width: int) -> tuple[Matrix, np.ndarray]:
+    """The mapping that suits the whole picture, and each block's distance from it (infinite with no match).
+
+    Lenses bend each part of a picture by a few pixels in its own way. So the loss is soft, where RANSAC
+    would fit one part exactly, and a freer mapping is taken only where it is clearly better.
+    """
     found = np.isfinite(fixed[:, 0])
-
-    def errors_of(matrix: Matrix) -> np.ndarray:
-        return np.where(found, np.linalg.norm(map_points(matrix, moved) - fixed, axis=1), np.inf)
-
     if found.sum() < _BLOCKS:
         raise InputError(f"Automatic alignment failed: the two cameras show no edges in common. {_BY_HAND}")
-    affine = cv2.estimateAffine2D(moved[found], fixed[found], ransacReprojThreshold=_AGREEMENT)[0]
-    matrix = np.eye(3) if affine is None else np.vstack([affine, [0, 0, 1]])
-    if perspective:
-        general = cv2.findHomography(moved[found], fixed[found], cv2.RANSAC, _AGREEMENT)[0]
-        # Perspective also fits the parallax of the ground, so it has to be clearly better.
-        if general is not None and np.median(errors_of(general)) < 0.7 * np.median(errors_of(matrix)):
-            matrix = general
-    return matrix, errors_of(matrix)
+
+    def mapping(free: np.ndarray) -> Matrix:
+        x, y, zoom, turn, squeeze, shear, tilt_x, tilt_y = np.pad(free, (0, 8 - len(free)))
+        change = [[zoom + squeeze, shear - turn, x], [shear + turn, zoom - squeeze, y], [tilt_x, tilt_y, 0]]
+        return np.diag([width, width, 1]) @ (np.eye(3) + change) @ np.diag([1 / width, 1 / width, 1])
+
+    def fit(unknowns: int) -> tuple[Matrix, np.ndarray]:
+        solution = scipy.optimize.least_squares(
+            lambda free: (map_points(mapping(free), moved[found]) - fixed[found]).ravel(),
+            np.zeros(unknowns),
+            loss="soft_l1",
+            f_scale=_AGREEMENT * width,
+        )
+        matrix = mapping(solution.x)
+        return matrix, np.where(found, np.linalg.norm(map_points(matrix, moved) - fixed, axis=1), np.inf)
+
+    similarity, homography = fit(4), fit(8)
+    return (
+        homography if np.median(homography[1][found]) < 0.6 * np.median(similarity[1][found]) else similarity
+    )

@@ -101,5 +101,5 @@ def _opened(archive: Path) -> Iterator[zipfile.ZipFile | tarfile.TarFile]:
         RuntimeError,
     ) as error:
         raise InputError(
-            f"{archive} is not a whole zip or tar archive ({error}). Download it again, or unpack it yourself."
+            f"{archive} is not a whole zip or tar archive ({error}). Download it again, or unpack it."
         ) from None

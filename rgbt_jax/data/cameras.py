@@ -49,7 +49,7 @@ class Cameras:
                 continue
             wide += 1
             if depth and (measured := levels.measured_depths(pixels)).size:
-                distances.append(np.percentile(measured[measured != 65535], 99.9, method="lower"))
+                distances.append(np.percentile(measured, 99.9))
         if wide >= len(ranges) and distances:
             # The margin keeps people a little farther than any in training from turning into holes.
             return cls("depth", high=1.25 * float(np.percentile(distances, 90)), false_colour=False)
@@ -95,8 +95,8 @@ class Cameras:
             measured.size and (measured.max() < self.high / 200 or measured.min() > self.high * 20)
         ):
             raise InputError(
-                f"{name} holds {pixels.dtype} values up to {measured.max(initial=0):g}, but the training frames "
-                f"held distances up to {self.high:g}. Give raw depth in the same unit (metres or millimetres)."
+                f"{name} holds {pixels.dtype} values up to {measured.max(initial=0):g}, but the training "
+                f"frames held distances up to {self.high:g}. Give raw depth, in the same unit."
             )
 
     def _align(self, pixels: Pixels, size: Size, pair: str) -> Pixels:

@@ -40,8 +40,8 @@ def survey_folder(
     _empty_frames_follow_points(survey)
     if unlabelled := [entry.labels.id for entry in survey.entries() if not entry.labelled]:
         survey.notes.append(
-            f"{len(unlabelled)} pairs have no labels, and serve only for pretraining: {naming.some(unlabelled, 5)}. "
-            "A pair with nobody in it needs an empty label entry."
+            f"{len(unlabelled)} pairs have no labels, and serve only for pretraining: "
+            f"{naming.some(unlabelled, 5)}. A pair with nobody in it needs an empty label entry."
         )
     if hold_out and not any(entry.labelled for entry in survey.splits.get("val", [])):
         hold_out_validation(survey, VALIDATION_SHARE)

@@ -4,7 +4,6 @@ import contextlib
 import dataclasses
 import io
 import os
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO, TypeAlias
@@ -28,6 +27,9 @@ IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".
 MAX_PIXELS = 8192 * 8192
 _ORIENTATION_TAG = 274
 _KEEP_TYPE = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR | cv2.IMREAD_IGNORE_ORIENTATION
+
+# Otherwise every read of a thermal camera's TIFF prints a line about its maker's private tags.
+cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -110,8 +112,7 @@ def _parse_header(file: BinaryIO, name: str) -> Header:
             page = tiff.pages.first
             size, bits = (page.imagelength, page.imagewidth), page.bitspersample
             return _upright("TIFF", size, bits, page.tags.valueof(_ORIENTATION_TAG, 1))
-    with warnings.catch_warnings(action="ignore", category=PIL.Image.DecompressionBombWarning):
-        image = PIL.Image.open(file, formats=("JPEG", "PNG", "BMP", "WEBP"))
+    image = PIL.Image.open(file, formats=("JPEG", "PNG", "BMP", "WEBP"))
     exif = PIL.Image.Exif()
     exif.load(image.info.get("exif", b""))  # getexif() would decode a whole PNG
     bits = start[24] if image.format == "PNG" else 8

@@ -68,6 +68,8 @@ def _counts(entries: list[Entry]) -> dict[str, int]:
 def titled_sample(survey: Survey, rig: Rig | None, count: int) -> Iterator[tuple[str, Example]]:
     """Pairs from all over every split, as a model would get them."""
     names = [name for name in SPLIT_ORDER if survey.splits.get(name)]
+    if not names:
+        return
     each = count // len(names)
     chosen = {name: survey.splits[name][:: -(-len(survey.splits[name]) // each)] for name in names}
     dataset = from_survey(Survey(survey.name, survey.root, chosen, depth=survey.depth), rig)

@@ -65,7 +65,7 @@ def stretch(pixels: Pixels, low: float, high: float) -> Pixels:
 def measured_depths(pixels: Pixels) -> np.ndarray:
     """A sparse sample of the distances that are not holes."""
     sample = pixels[::4, ::4]
-    return sample[np.isfinite(sample) & (sample > 0)]
+    return sample[np.isfinite(sample) & (sample > 0) & (sample != 65535)]
 
 
 def scale_depth(pixels: Pixels, far: float) -> Pixels:

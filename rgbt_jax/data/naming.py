@@ -27,7 +27,7 @@ _PREFIX = re.compile(r"([^_\-. ]+)[_\-. ](.+)")
 
 @dataclasses.dataclass(frozen=True)
 class Place:
-    """What a path's folders say. `scene` holds those that are not a camera, a split or a word like `images`."""
+    """What a path's folders say. `scene` has those that name no camera, split or kind of file."""
 
     camera: str = ""  # "rgb", "thermal" or "depth"
     split: str = ""
@@ -85,7 +85,7 @@ def is_hidden(name: str) -> bool:
 
 
 def list_files(root: Path) -> list[Path]:
-    """Every file under `root` that is not hidden, in a fixed order. Links are followed, but not in circles."""
+    """Every file under `root` that is not hidden, in a fixed order. Links are followed, not in circles."""
     files = []
     for folder, subfolders, names in os.walk(root, followlinks=True):
         here = Path(folder)

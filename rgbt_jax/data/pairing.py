@@ -86,7 +86,8 @@ def pair_paths(rgb: Path, aux: Path) -> list[tuple[str, Path, Path]]:
     if not pairing.pairs:
         raise InputError(
             f"No image in {rgb} has a partner in {aux}. The two files of a pair need the same name, apart "
-            f"from the extension and a mark such as _RGB or _T. Found: {naming.some(pairing.orphans, 4) or 'none'}."
+            f"from the extension and a mark such as _RGB or _T. "
+            f"Found: {naming.some(pairing.orphans, 4) or 'none'}."
         )
     if pairing.orphans:
         logging.getLogger(__name__).warning(

@@ -94,7 +94,7 @@ class Survey:
         return digest.hexdigest()
 
     def fingerprint(self, image_digest: str) -> str:
-        digest = hashlib.sha256(image_digest.encode())
+        digest = hashlib.sha256(f"{image_digest} {self.partial}".encode())
         for name in SPLIT_ORDER:
             for entry in self.splits.get(name, []):
                 labels = entry.labels

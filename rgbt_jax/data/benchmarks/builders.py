@@ -16,6 +16,7 @@ from typing import Any, ClassVar
 import filelock
 import tensorflow_datasets as tfds
 import tqdm
+from tensorflow_datasets.core.dataset_builder import ShardBasedBuilder
 
 from rgbt_jax.data import archives, sources
 from rgbt_jax.data.benchmarks import records
@@ -30,7 +31,7 @@ _MOST_THREADS = 8
 _log = logging.getLogger(__name__)
 
 
-class BenchmarkBuilder(tfds.core.dataset_builder.ShardBasedBuilder, skip_registration=True):
+class BenchmarkBuilder(ShardBasedBuilder, skip_registration=True):  # type: ignore[call-arg]
     VERSION = tfds.core.Version(records.VERSION)
     BENCHMARK: ClassVar[Benchmark]
 
@@ -75,11 +76,12 @@ class BenchmarkBuilder(tfds.core.dataset_builder.ShardBasedBuilder, skip_registr
     def _find_source(
         self, root: str | os.PathLike, train_frames: str, last_root: str | None
     ) -> Survey | None:
-        """With no root: the manual folder, then the last build's source, then None for that build as it is."""
+        """With no root: the manual folder, then the last source, then None for the build as it is."""
         data_dir = sources.data_directory(self.data_dir_root)
         manual = sources.manual_directory(data_dir)
         failures = []
-        for place in [root] if root else filter(None, (manual, last_root)):
+        places: list[str | os.PathLike] = [root] if root else [manual, last_root or manual]
+        for place in dict.fromkeys(places):
             try:
                 return sources.survey_benchmark(
                     self.BENCHMARK, Path(place).expanduser(), data_dir, train_frames

@@ -22,6 +22,7 @@ _FRAME = _FOLDER + r"/(FramesPos|FramesNeg)/([^/]+)\.tiff?"
 _LABELS = _FOLDER + r"/Annotations/([^/]+)\.txt"
 # The cameras ran at ten frames a second, so a longer pause separates two stretches of road.
 _PAUSE = datetime.timedelta(seconds=10)
+_HOMEPAGE = "http://adas.cvc.uab.es/elektra/enigma-portfolio/cvc-14-visible-fir-day-night-pedestrian-sequence-dataset/"
 
 
 def _read(files: benchmark.Files, survey: Survey) -> None:
@@ -95,8 +96,8 @@ CVC14 = benchmark.Benchmark(
     signatures=(r"\.tiff?$",),
     read=_read,
     has_boxes=True,
-    instructions="Download CVC-14 from http://adas.cvc.uab.es/elektra/. It holds Day/ and Night/, each with "
-    "Visible/ and FIR/, each with Train/ and NewTest/.",
-    homepage="http://adas.cvc.uab.es/elektra/",
+    instructions=f"Download CVC-14 from {_HOMEPAGE}. It holds Day/ and Night/, each with Visible/ and FIR/, "
+    "each with Train/ and NewTest/.",
+    homepage=_HOMEPAGE,
     sizes_may_differ=True,
 )

@@ -182,8 +182,8 @@ KAIST = benchmark.Benchmark(
     signatures=(r"lwir.*\.(jpg|png)$", r"\.(txt|xml|json)$"),
     read=_read,
     has_boxes=True,
-    instructions="Download the images (kaist-cvpr15) from https://github.com/SoonminHwang/rgbt-ped-detection. "
-    "Beside them go the improved test labels (KAIST_annotation.json), the sanitized training labels "
+    instructions="Download kaist-cvpr15 from https://github.com/SoonminHwang/rgbt-ped-detection. "
+    "Beside it go the improved test labels (KAIST_annotation.json), the sanitized training labels "
     "(sanitized_annotations) and the paired ones (kaist-paired).",
     homepage="https://soonminhwang.github.io/rgbt-ped-detection/",
 )

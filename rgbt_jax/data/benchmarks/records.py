@@ -55,7 +55,7 @@ def example(entry: Entry) -> dict[str, Any]:
 
 
 def _stored_image(path: Path, header: Header) -> Path | bytes:
-    """The file itself, or its pixels as a PNG where TFDS's own decoder would not show it upright or at all."""
+    """The file itself, or its pixels as a PNG where TFDS would not decode it upright, or at all."""
     pixels = read_pixels(path)  # A truncated file must fail now, while it still has a name.
     if header.format in ("JPEG", "PNG") and header.orientation == 1:
         return path

@@ -63,7 +63,7 @@ def _add(survey: Survey, split: str, entry: Entry, labels: Path) -> None:
 
 
 def _read_lighting(files: benchmark.Files, survey: Survey) -> dict[str, str]:
-    lighting = {}
+    lighting: dict[str, str] = {}
     for (kind,), path in benchmark.by_groups(files, _LIST).items():
         with marks.expecting("a list of names such as 2887_GT.json", path):
             lighting |= {Path(name).name.split("_")[0]: kind for name in json.loads(marks.read_bytes(path))}

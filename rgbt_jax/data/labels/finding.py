@@ -17,15 +17,9 @@ from rgbt_jax.data.pairing import FilePair
 from rgbt_jax.data.survey import Survey
 from rgbt_jax.errors import InputError
 
-_READERS = {
-    ".json": read_json_labels,
-    ".xml": read_xml_labels,
-    ".csv": read_table_labels,
-    ".tsv": read_table_labels,
-    ".txt": yolo.read_yolo_labels,
-}
 # What labels call a person where they do not say `person`.
 _OTHER_WORDS_FOR_PERSON = {"people", "pedestrian", "human", "head", "persons", "heads", "pedestrians"}
+_TO_CHOOSE = "Name the classes to count in data.classes (--classes for `rgbt check`)."
 
 
 @dataclasses.dataclass(frozen=True)
@@ -38,33 +32,31 @@ class _PairIndex:
     def __init__(self, pairs: Sequence[FilePair], root: Path) -> None:
         self.root = root
         self.scenes = {folder for pair in pairs for folder in pair.scene}
-        self.by_stem = collections.defaultdict(list)
+        self.by_stem: dict[str, list[FilePair]] = collections.defaultdict(list)
+        self.by_number: dict[str, list[FilePair]] = collections.defaultdict(list)
         for pair in pairs:
             for stem in {pair.stem, naming.composed(pair.rgb.stem), naming.composed(pair.aux.stem)}:
                 self.by_stem[stem].append(pair)
+            if pair.stem.isdigit():
+                self.by_number[pair.stem.lstrip("0") or "0"].append(pair)
 
     def named(self, stem: str) -> list[FilePair]:
         stem = naming.composed(stem)
         plain = re.sub(r"(?i)[_\-](gt|labels?|points)$", "", stem)
-        return next(
-            (
-                self.by_stem[key]
-                for key in (stem, plain, naming.without_camera(plain)[0])
-                if key in self.by_stem
-            ),
-            [],
-        )
+        keys = (stem, plain, naming.without_camera(plain)[0])
+        return next((self.by_stem[key] for key in keys if key in self.by_stem), [])
 
     def find(self, image: MarkedImage) -> tuple[FilePair | None, str]:
-        """The pair and the camera. A path in a label file may be another machine's, so it only breaks ties."""
+        """The pair and the camera. A path inside a label file may be another machine's."""
         here = naming.place_of(naming.folders_of(image.source, self.root))
         written = PurePosixPath(image.image.replace("\\", "/"))
         there = naming.place_of(written.parts[:-1])
         stem = written.stem if written.suffix.lower() in IMAGE_SUFFIXES else written.name or image.source.stem
         split = here.split or (naming.split_in(image.source.stem) if image.image else "")
         scene = self.scenes.intersection(here.scene + there.scene)
+        pairs = self.named(stem) or self.by_number.get(image.image, [])  # Spreadsheets save 0042 as 42.
         pairs = [
-            p for p in self.named(stem) if scene <= set(p.scene) and (not split or p.split in ("", split))
+            pair for pair in pairs if scene <= set(pair.scene) and (not split or pair.split in ("", split))
         ]
         if len(pairs) > 1:
             pairs = [pair for pair in pairs if pair.split == there.split] or pairs
@@ -86,38 +78,48 @@ def find_labels(
     class_lists = _class_lists(files, survey)
     found = collections.defaultdict(list)
     for path in files:
-        if not _may_hold_labels(path, index):
-            continue
         with survey.collecting():
-            images = _READERS[path.suffix.lower()](path)
-            if not images and path.suffix.lower() in (".csv", ".tsv"):
-                survey.notes.append(f"{path} has no columns named x and y, so it is not read as labels.")
             strays = []
-            for image in images:
+            for image in _read(path, index, survey):
+                image = _with_class_names(image, class_lists)
                 pair, camera = index.find(image)
                 if pair:
-                    found[pair].append(Found(_with_class_names(image, class_lists), camera))
+                    found[pair].append(Found(image, camera))
                 else:
                     strays.append(image.image or path.stem)
             if strays:
                 survey.warnings.append(f"{path} labels images that are not in a pair: {naming.some(strays)}.")
-    _keep_classes([entry.image for entries in found.values() for entry in entries], classes, survey)
+    images = [entry.image for entries in found.values() for entry in entries]
+    _keep_named([image for image in images if image.classes or not image.fractions], classes, survey)
+    _keep_numbered([image for image in images if image.fractions and not image.classes], classes, survey)
     return found
 
 
-def _may_hold_labels(path: Path, index: _PairIndex) -> bool:
-    if path.suffix.lower() != ".txt":
-        return path.suffix.lower() in _READERS
-    # Text files are also lists and notes: one counts if it has an image's name or lies in a label folder.
+def _read(path: Path, index: _PairIndex, survey: Survey) -> list[MarkedImage]:
+    """Empty for a file that holds no labels."""
+    suffix = path.suffix.lower()
+    if suffix == ".json":
+        return read_json_labels(path)
+    if suffix == ".xml":
+        return read_xml_labels(path)
+    if suffix in (".csv", ".tsv"):
+        if not (images := read_table_labels(path, named_after_image=bool(index.named(path.stem)))):
+            survey.notes.append(f"{path} has no rows under the headings x and y, so it gives no labels.")
+        return images
+    if suffix != ".txt" or yolo.lists_classes(path):
+        return []
+    # Text files are also lists and notes, so only one with an image's name is read.
+    if index.named(path.stem):
+        return yolo.read_yolo_labels(path)
     among_labels = any(name.lower() == "labels" for name in naming.folders_of(path, index.root))
-    return not yolo.lists_classes(path) and (among_labels or bool(index.named(path.stem)))
+    return [MarkedImage(path)] if among_labels else []
 
 
 def _class_lists(files: Sequence[Path], survey: Survey) -> dict[Path, dict[str, str]]:
     """YOLO's class names by folder. One split of a dataset keeps them in the folder above."""
     root = survey.root.resolve()
     above = sorted(root.parent.glob("*.*")) if naming.place_of((root.name,)).split else []
-    lists = {}
+    lists: dict[Path, dict[str, str]] = {}
     for path in filter(yolo.lists_classes, (*files, *above)):
         with survey.collecting():
             if names := yolo.read_class_names(path):
@@ -141,24 +143,33 @@ def _with_class_names(image: MarkedImage, class_lists: dict[Path, dict[str, str]
     return dataclasses.replace(image, marks=marks, classes=tuple(names.values()))
 
 
-def _keep_classes(images: list[MarkedImage], classes: Sequence[str], survey: Survey) -> None:
+def _keep_named(images: list[MarkedImage], classes: Sequence[str], survey: Survey) -> None:
     names = {name for image in images for name in (*image.classes, *(mark.name for mark in image.marks))}
     present, wanted = {_plain(name) for name in names} - {""}, {_plain(name) for name in classes}
-    if wanted == {"person"} and "person" not in present:
-        others = present & _OTHER_WORDS_FOR_PERSON
-        if present and all(name.isdigit() for name in present):
-            others = {"0"}  # as in YOLO's COCO classes
-        if len(others) == 1:
-            wanted = others
-            say = survey.warnings if len(present) > 1 else survey.notes
-            say.append(f"No class is named `person`: taking `{min(others)}`. Set data.classes to choose.")
-    if present and not wanted & present and not all(name.isdigit() for name in present | wanted):
-        survey.errors.append(
-            f"No label in {survey.root} is of the class {naming.some(classes)}. The classes there are "
-            f"{naming.some(sorted(names - {''}), 30)}: name the ones to count in data.classes or --classes."
+    if wanted == {"person"} and "person" not in present and len(present & _OTHER_WORDS_FOR_PERSON) == 1:
+        wanted = present & _OTHER_WORDS_FOR_PERSON
+        survey.notes.append(f"No class is named `person`: taking `{min(wanted)}`. {_TO_CHOOSE}")
+    if present and wanted - present:
+        (survey.warnings if wanted & present else survey.errors).append(
+            f"No label in {survey.root} is of the class {naming.some(sorted(wanted - present))}. "
+            f"The classes there are {naming.some(sorted(names - {''}), 30)}. {_TO_CHOOSE}"
         )
-    elif len(wanted) > 1 and present and wanted - present:
-        survey.warnings.append(f"No label is of the class {naming.some(sorted(wanted - present))}.")
+    _keep(images, wanted)
+
+
+def _keep_numbered(images: list[MarkedImage], classes: Sequence[str], survey: Survey) -> None:
+    """YOLO files without a list of names. As in the usual pretrained models, class 0 is a person."""
+    present = {mark.name for image in images for mark in image.marks}
+    wanted = {"0" if _plain(name) == "person" else _plain(name) for name in classes}
+    unnamed = f"{survey.root} has YOLO classes {naming.some(sorted(present))}, and no classes.txt"
+    if present and not all(name.isdigit() for name in wanted):
+        survey.errors.append(f"{unnamed}. Add one, or give the classes to count by number.")
+    elif present - wanted and "person" in map(_plain, classes):
+        survey.warnings.append(f"{unnamed}: taking 0 for a person. {_TO_CHOOSE}")
+    _keep(images, wanted)
+
+
+def _keep(images: list[MarkedImage], wanted: set[str]) -> None:
     for image in images:
         image.marks = [mark for mark in image.marks if not mark.name or _plain(mark.name) in wanted]
 

@@ -31,7 +31,8 @@ def _from_json(path: Path) -> Float[np.ndarray, "points 4"]:
 
 
 def _from_table(path: Path) -> Float[np.ndarray, "points 4"]:
-    order, table = None, []
+    order = None
+    table: list[list[float]] = []
     for line, cells in tables.read_rows(path):
         cells = cells[0].split() if len(cells) == 1 else cells
         if not table and not any(map(tables.is_number, cells)):  # a title, or the headings

@@ -50,8 +50,8 @@ def keep_inside(
     if (far := np.abs(inside - points).max(axis=1, initial=0) > 1).any():
         x, y = points[far][0]
         survey.warnings.append(
-            f"{source} has {far.sum()} of {len(points)} people outside the {show_size(entry.labels.size)} image "
-            f"{entry.labels.id}, such as at ({x:.0f}, {y:.0f}). They are counted at its border."
+            f"{source} has {far.sum()} of {len(points)} people outside the {show_size(entry.labels.size)} "
+            f"image {entry.labels.id}, such as at ({x:.0f}, {y:.0f}). They are counted at its border."
         )
     return inside
 

@@ -45,29 +45,31 @@ def is_number(cell: str) -> bool:
     return bool(re.fullmatch(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?", cell))
 
 
-def read_table_labels(path: Path) -> list[MarkedImage]:
-    """Empty for a table without coordinates. With no image column, the file's own name says which image."""
+def read_table_labels(path: Path, *, named_after_image: bool) -> list[MarkedImage]:
+    """Empty for a table without coordinates. In one image's own table, `id` only numbers the rows."""
     rows = read_rows(path)
+    image_headings = _IMAGE_HEADINGS + (() if named_after_image else _VAGUE_IMAGE_HEADINGS)
     for start, (_, row) in enumerate(rows[:_MOST_TITLE_ROWS]):
         headings = headings_of(row)
         if any(set(columns) <= set(headings) for columns, _ in _SHAPES):
-            return _images(
-                path, headings, [row for row in rows[start + 1 :] if headings_of(row[1]) != headings]
-            )
+            body = [(line, cells) for line, cells in rows[start + 1 :] if cells != row]
+            return _images(path, headings, body, image_headings)
     first = rows[0][1] if rows else []
     if len(first) in (2, 3) and all(map(is_number, first[-2:])):
-        return _images(path, ["image", "x", "y"][-len(first) :], rows)
+        return _images(path, ["id", "x", "y"][-len(first) :], rows, image_headings)
     return []
 
 
-def _images(path: Path, headings: list[str], rows: list[tuple[int, list[str]]]) -> list[MarkedImage]:
+def _images(
+    path: Path, headings: list[str], rows: list[tuple[int, list[str]]], image_headings: tuple[str, ...]
+) -> list[MarkedImage]:
     columns, make_shape = next(shape for shape in _SHAPES if set(shape[0]) <= set(headings))
     if len(columns) == 2 and ({"w", "h"} <= set(headings) or {"width", "height"} <= set(headings)):
         raise InputError(
             f"{path} has x and y beside a width and a height, so they may be a corner, a centre or a point. "
             "Keep only x and y for points, or give boxes as xmin, ymin, xmax, ymax."
         )
-    image_column = next((name for name in _IMAGE_HEADINGS + _VAGUE_IMAGE_HEADINGS if name in headings), None)
+    image_column = next((name for name in image_headings if name in headings), None)
     class_column = next((name for name in _CLASS_HEADINGS if name in headings), None)
     images = {} if image_column else {"": MarkedImage(path)}
     for line, cells in _by_heading(path, headings, rows):

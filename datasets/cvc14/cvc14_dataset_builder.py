@@ -1,0 +1,7 @@
+"""The entry for `tfds build datasets/cvc14`."""
+
+from rgbt_jax.data.benchmarks import builders
+
+
+class Builder(builders.Cvc14):
+    """CVC-14. TFDS wants the class here, and takes its name from this file."""

@@ -1,0 +1,7 @@
+"""The entry for `tfds build datasets/kaist`."""
+
+from rgbt_jax.data.benchmarks import builders
+
+
+class Builder(builders.Kaist):
+    """KAIST Multispectral Pedestrian. TFDS wants the class here, and takes its name from this file."""

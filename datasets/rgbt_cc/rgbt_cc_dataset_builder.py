@@ -1,0 +1,7 @@
+"""The entry for `tfds build datasets/rgbt_cc`."""
+
+from rgbt_jax.data.benchmarks import builders
+
+
+class Builder(builders.RgbtCc):
+    """RGBT-CC. TFDS wants the class here, and takes its name from this file."""

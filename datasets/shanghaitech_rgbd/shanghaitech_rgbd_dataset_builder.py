@@ -1,0 +1,7 @@
+"""The entry for `tfds build datasets/shanghaitech_rgbd`."""
+
+from rgbt_jax.data.benchmarks import builders
+
+
+class Builder(builders.ShanghaitechRgbd):
+    """ShanghaiTechRGBD. TFDS wants the class here, and takes its name from this file."""
