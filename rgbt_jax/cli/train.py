@@ -15,6 +15,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a preset, such as demo or own_count, or a file",
     )
     parser.add_argument("--workdir", type=Path, help="the run folder (default: runs/NAME_VARIANT)")
+    hosts = parser.add_argument_group("several hosts, each running this command on a shared run folder")
+    hosts.add_argument("--coordinator", metavar="ADDRESS:PORT", help="where host 0 listens")
+    hosts.add_argument("--hosts", type=int, default=1, help="how many there are")
+    hosts.add_argument("--host", type=int, default=0, help="which one this is, from 0")
     parser.epilog = (
         "Change any key with --config.KEY=VALUE, such as --config.data.root=DIR or --config.seed=1."
     )
@@ -32,12 +36,26 @@ def _overrides(words: list[str]) -> dict[str, str]:
 
 
 def run(args: argparse.Namespace) -> None:
+    import jax
+
     import rgbt_jax
     from rgbt_jax.configs.loading import load_config, run_name
 
+    if args.hosts > 1:
+        if not args.coordinator or not 0 <= args.host < args.hosts:
+            raise InputError("--hosts needs --coordinator=ADDRESS:PORT, and a --host from 0 to one below it.")
+        jax.distributed.initialize(
+            args.coordinator,
+            args.hosts,
+            args.host,
+            cluster_detection_method="deactivate",
+            coordinator_bind_address=args.coordinator,
+        )
     config = load_config(args.config, _overrides(args.overrides))
     workdir = args.workdir or Path("runs", run_name(args.config))
     results = rgbt_jax.train_and_evaluate(config, workdir)
+    if args.host:
+        return
     print(f"Scores of step {results['best_step']}, the best on val, on {results['data']} data:")
     for split in ("val", "test"):
         if split in results:

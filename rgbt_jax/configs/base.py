@@ -20,6 +20,7 @@ def base_config(task: str, model: dict[str, Any], settings: dict[str, Any]) -> C
             "seed": 0,
             "dtype": "auto",  # float32 on a CPU, bfloat16 elsewhere
             "parallel": "jit",  # or "pmap"
+            "accumulate": 1,  # parts that each device splits its share of a batch into, to save memory
             "init_from": "",  # a model file or run folder to start from; it replaces pretraining
             "imagenet": "",  # VGG weights: a Hugging Face repository or a .safetensors file
             "log_every": 50,

@@ -39,6 +39,7 @@ def counting_config() -> ConfigDict:
         "output": "absolute",
         "density_unit": 1.0,
         "weight_init": "he",
+        "remat": False,
     }
     settings = {"objective": "bayesian", "sigma_bounds": (2.0, 24.0), "published_protocol": False}
     config = base_config("counting", model, settings)

@@ -17,9 +17,21 @@ from rgbt_jax.errors import InputError
 PRESETS = ("demo", "demo_detect", "own_count", "own_detect", "rgbtcc", "shanghaitech_rgbd", "kaist", "cvc14")
 
 _POSITIVE = (
-    *("log_every", "checkpoint_every", "train.steps", "data.batch_size", "model.width", "model.fusion_dim"),
+    *(
+        "log_every",
+        "checkpoint_every",
+        "accumulate",
+        "train.steps",
+        "data.batch_size",
+        "model.width",
+        "model.fusion_dim",
+    ),
     *("model.fusion_heads", "model.density_unit", "counting.sigma_bounds", "data.augment.crop"),
     *("data.augment.scale", "data.augment.gain", "data.augment.smallest_crop", "data.generated.size"),
+)
+_RANGES = (
+    *("data.augment.scale", "counting.sigma_bounds", "data.generated.people"),
+    *("masking.rectangles", "masking.rectangle_sides"),
 )
 
 
@@ -42,7 +54,14 @@ def load_config(spec: str, overrides: Mapping[str, str] | None = None) -> Config
         raise InputError(f"The config {source} is neither a file nor a preset ({', '.join(PRESETS)}).")
     elif (get_config := runpy.run_path(source).get("get_config")) is None:
         raise InputError(f"{source} defines no get_config(variant). Copy one of the files in configs/.")
-    config = get_config(variant) if variant else get_config()
+    try:
+        config = get_config(variant) if variant else get_config()
+    except (
+        AttributeError,
+        KeyError,
+        TypeError,
+    ) as error:  # A locked config's answers to a wrong key or type.
+        raise InputError(f"{source}: {error}") from error
     current = flat_config(config)
     for key, text in (overrides or {}).items():
         if key not in current:
@@ -60,6 +79,8 @@ def flat_config(config: ConfigDict) -> dict[str, Any]:
 
 def check_numbers(config: ConfigDict) -> None:
     for key, value in flat_config(config).items():
+        if key in _RANGES and value[0] > value[1]:
+            raise InputError(f"{key} is {value}: give the lower end first.")
         for number in value if isinstance(value, tuple) else [value]:
             if isinstance(number, int | float) and (
                 not 0 <= number < math.inf or (number == 0 and key in _POSITIVE)

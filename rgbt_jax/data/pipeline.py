@@ -16,6 +16,8 @@ from rgbt_jax.data.example import Example, Labels, Split
 from rgbt_jax.structures import Batch
 
 _MOST_READERS = 8
+# Grain's own endless length overflows when it is batched one at a time.
+_ENDLESS = 2**48
 
 
 @dataclasses.dataclass(frozen=True)
@@ -45,7 +47,12 @@ class Pipeline:
         return self._order().random_map(self._sample).batch(size, batch_fn=self._stack)
 
     def _order(self) -> grain.MapDataset[Any]:
-        return grain.MapDataset.range(len(self.split)).seed(self.seed).shuffle().repeat()
+        return (
+            grain.MapDataset.range(len(self.split))
+            .seed(self.seed)
+            .shuffle()
+            .repeat(_ENDLESS // len(self.split))
+        )
 
     def _sample(self, index: int, rng: np.random.Generator) -> tuple[Example, PyTree, np.ndarray]:
         example = self.augmentation(self.split[index], rng)

@@ -11,14 +11,13 @@ from flax import traverse_util
 from ml_collections import ConfigDict
 
 from rgbt_jax.errors import InputError
-from rgbt_jax.files import write_json
 from rgbt_jax.inference.model_file import FILE_NAME, describe_block
 
 FORMAT_VERSION = 1
 
 # These change how a run is carried out, or how long it is, but not what it is.
 _FREE_KEYS = (
-    *("log_every", "checkpoint_every", "eval_every", "parallel", "remat", "train.steps"),
+    *("log_every", "checkpoint_every", "eval_every", "parallel", "model.remat", "train.steps"),
     *("data.root", "data.data_dir", "data.rig"),
 )
 
@@ -40,10 +39,10 @@ def claimed(workdir: Path) -> Iterator[None]:
         lock.release()
 
 
-def check_same_run(workdir: Path, record: dict[str, Any], steps_done: int) -> None:
+def check_same_run(workdir: Path, record: dict[str, Any], steps_done: dict[str, int]) -> None:
     """Refuses to mix two experiments. A folder in which nothing was saved yet is free for any."""
     path = workdir / "config.json"
-    if not steps_done:
+    if not any(steps_done.values()):
         if (workdir / FILE_NAME).exists():
             raise InputError(
                 f"{workdir} holds a model but no checkpoint to resume. Choose another --workdir."
@@ -65,6 +64,8 @@ def check_same_run(workdir: Path, record: dict[str, Any], steps_done: int) -> No
         for key, value in new.items()
         if key not in _FREE_KEYS and old.get(key, value) != value
     ]
+    if new["train.steps"] < old["train.steps"] and new["train.steps"] <= steps_done["train"]:
+        changes.append(f"train.steps is {new['train.steps']}, but {steps_done['train']} are done")
     if changes:
         raise InputError(
             f"{workdir} holds another experiment: {'; '.join(changes)}. Choose another --workdir."
@@ -76,7 +77,3 @@ def run_record(config: ConfigDict, fingerprint: str) -> dict[str, Any]:
     values = json.loads(json.dumps(config.to_dict(), default=describe_block))
     values["data"]["fingerprint"] = fingerprint
     return {"format_version": FORMAT_VERSION} | values
-
-
-def write_record(workdir: Path, record: dict[str, Any]) -> None:
-    write_json(workdir / "config.json", record)

@@ -1,5 +1,6 @@
 """train_and_evaluate: the stages of a run, in order."""
 
+import contextlib
 import functools
 import json
 import logging
@@ -27,7 +28,7 @@ from rgbt_jax.tasks.evaluation import predict_split
 from rgbt_jax.tasks.kinds import TASKS, MainTask
 from rgbt_jax.tasks.pretraining import Pretraining
 from rgbt_jax.tasks.task import Task
-from rgbt_jax.training.devices import Devices
+from rgbt_jax.training.devices import Devices, is_lead, on_any_host
 from rgbt_jax.training.loop import Stage, Trainer
 from rgbt_jax.training.optimizers import Recipe
 
@@ -40,10 +41,10 @@ def train_and_evaluate(config: ConfigDict, workdir: Path) -> dict[str, Any]:
         raise InputError(
             f"task is {config.task!r}, which this config is not made for. Start from another preset."
         )
-    devices = Devices(config.parallel)
+    devices = Devices(config.parallel, config.accumulate)
     _log.info("Devices: %s, in %s", devices.describe(), compute_dtype(config.dtype))
     run = _Run(config, workdir, devices, dataset_for(config.data))
-    with folder.claimed(workdir):
+    with folder.claimed(workdir) if is_lead() else contextlib.nullcontext():
         return run.finish()
 
 
@@ -72,34 +73,38 @@ class _Run:
         )
 
     def finish(self) -> dict[str, Any]:
-        done = {stage: self.trainer.steps_done(stage) for stage in self.recipes}
-        resumed_from, steps = sum(done.values()), self.recipes["train"].steps
-        record = folder.run_record(self.config, self.dataset.fingerprint)
-        folder.check_same_run(self.workdir, record, resumed_from)
-        if done["train"] > steps:
-            raise InputError(
-                f"{self.workdir} has trained {done['train']} steps already: train.steps cannot be {steps}."
-            )
-        if not done["train"]:
-            self.selection.path.unlink(missing_ok=True)
-        if resumed_from:
-            _log.info("Resuming %s after %d steps.", self.workdir, resumed_from)
-        else:
-            (self.workdir / "metrics.jsonl").unlink(missing_ok=True)
-        folder.write_record(self.workdir, record)
-
+        resumed_from, steps = self._open(), self.recipes["train"].steps
         path = self.workdir / "results.json"
         results = json.loads(path.read_bytes()) if path.exists() else {}
-        if results.get("steps") != steps or not (self.workdir / FILE_NAME).exists():
+        if on_any_host(results.get("steps") != steps or not (self.workdir / FILE_NAME).exists()):
             pipeline = self._pipeline(self.task, self.dataset.splits["train"])
             stage = Stage(
                 "train", self.task, pipeline, self.recipes["train"], self._start, self.selection.review
             )
-            self.selection.check_alive(self.trainer.train(stage), steps)
-            results = self._publish()
+            last_weights = self.trainer.train(stage)
+            if is_lead():
+                self.selection.check_alive(last_weights, steps)
+                results = self._publish()
+        if not is_lead():
+            return {}
         results |= {"devices": self.trainer.devices.mesh.size, "resumed_from": resumed_from}
         write_json(path, results)
         return results
+
+    def _open(self) -> int:
+        """Checks the folder, clears what no checkpoint backs, and returns how many steps are done."""
+        done = {stage: self.trainer.steps_done(stage) for stage in self.recipes}
+        if is_lead():
+            record = folder.run_record(self.config, self.dataset.fingerprint)
+            folder.check_same_run(self.workdir, record, done)
+            if not done["train"]:
+                self.selection.path.unlink(missing_ok=True)
+            if any(done.values()):
+                _log.info("Resuming %s after %d steps.", self.workdir, sum(done.values()))
+            else:
+                (self.workdir / "metrics.jsonl").unlink(missing_ok=True)
+            write_json(self.workdir / "config.json", record)
+        return sum(done.values())
 
     def _pipeline(self, task: Task, split: Split) -> Pipeline:
         return Pipeline(

@@ -1,6 +1,7 @@
 """Two VGG streams with a fusion slot after every stage: the trunk of every model."""
 
 import dataclasses
+import functools
 from collections.abc import Callable
 
 import jax.numpy as jnp
@@ -17,12 +18,14 @@ from rgbt_jax.structures import FeatureMap, Pair, PixelMask
 
 # A name from FUSIONS, or a module class whose call is (rgb, aux, valid, train) -> (rgb, aux).
 Fusion = str | Callable[..., nn.Module]
+Streams = dict[str, FeatureMap]
 
 FUSIONS = ("mat", "cat", "cat_pairwise", "late", "halfway", "early", "rgb", "aux")
 VGG_CHANNELS = (64, 128, 256, 512, 512)
 IMAGENET_MEAN = 255 * np.array([0.485, 0.456, 0.406], np.float32)
 IMAGENET_STD = 255 * np.array([0.229, 0.224, 0.225], np.float32)
 
+_STREAMS = ("rgb", "aux", "both")
 _MAT_TOKEN_PIXELS = 16
 _CAT_PATCHES = {3: 16, 4: 3, 5: 3}
 _HALFWAY_STAGE = 4
@@ -57,31 +60,36 @@ class Backbone(nn.Module):
     dropout: float = 0.0
     kernel_init: Callable = he_normal
     dtype: DTypeLike = jnp.float32
+    remat: bool = False  # recompute each stage for its gradient, instead of keeping its activations
 
     @nn.compact
     def __call__(self, pair: Pair, train: bool = False) -> tuple[tuple[FeatureMap, ...], PixelMask]:
         self._check()
-        layout, valid = LAYOUTS[self.layout], pair.valid
-        streams = self._inputs(pair)
-        for stage, depth in enumerate(layout.depths, start=1):
-            channels = narrowed(VGG_CHANNELS[stage - 1], self.width)
-            for index in range(1, depth + 1):
-                streams = {
-                    name: Conv3x3(
-                        channels, 1, self.kernel_init, self.dtype, name=f"{name}_conv{stage}_{index}"
-                    )(x, valid)
-                    for name, x in streams.items()
-                }
-            if (block := self._fusion_block(stage, channels)) is not None:
-                fused = block(streams["rgb"], streams["aux"], valid, train)
-                streams = {name: without_padding(x, valid) for name, x in zip(streams, fused, strict=True)}
-            if self.fusion == "halfway" and stage == _HALFWAY_STAGE:
-                merge = Dense(channels, kernel_init=he_normal, dtype=self.dtype, name="merge")
-                merged = merge(jnp.concatenate(list(streams.values()), axis=-1))
-                streams = {"both": nn.relu(without_padding(merged, valid))}
-            if stage <= layout.pools:
-                streams, valid = {name: max_pool(x) for name, x in streams.items()}, valid[:, ::2, ::2]
-        return tuple(streams.values()), valid
+        streams, valid = self._inputs(pair), pair.valid
+        run_stage = nn.remat(Backbone._stage, static_argnums=(1, 4)) if self.remat else Backbone._stage
+        for stage in range(1, len(LAYOUTS[self.layout].depths) + 1):
+            streams, valid = run_stage(self, stage, streams, valid, train)
+        return tuple(streams[name] for name in _STREAMS if name in streams), valid
+
+    def _stage(
+        self, stage: int, streams: Streams, valid: PixelMask, train: bool
+    ) -> tuple[Streams, PixelMask]:
+        layout, channels = LAYOUTS[self.layout], narrowed(VGG_CHANNELS[stage - 1], self.width)
+        conv = functools.partial(Conv3x3, channels, kernel_init=self.kernel_init, dtype=self.dtype)
+        for index in range(1, layout.depths[stage - 1] + 1):
+            streams = {
+                name: conv(name=f"{name}_conv{stage}_{index}")(x, valid) for name, x in streams.items()
+            }
+        if (block := self._fusion_block(stage, channels)) is not None:
+            rgb, aux = block(streams["rgb"], streams["aux"], valid, train)
+            streams = {"rgb": without_padding(rgb, valid), "aux": without_padding(aux, valid)}
+        if self.fusion == "halfway" and stage == _HALFWAY_STAGE:
+            merge = Dense(channels, kernel_init=he_normal, dtype=self.dtype, name="merge")
+            merged = merge(jnp.concatenate([streams["rgb"], streams["aux"]], axis=-1))
+            streams = {"both": nn.relu(without_padding(merged, valid))}
+        if stage > layout.pools:
+            return streams, valid
+        return {name: max_pool(x) for name, x in streams.items()}, valid[:, ::2, ::2]
 
     def _check(self) -> None:
         if isinstance(self.fusion, str) and self.fusion not in FUSIONS:
@@ -91,7 +99,7 @@ class Backbone(nn.Module):
         if self.fusion_dim % self.fusion_heads:
             raise InputError("model.fusion_dim must be a multiple of model.fusion_heads.")
 
-    def _inputs(self, pair: Pair) -> dict[str, FeatureMap]:
+    def _inputs(self, pair: Pair) -> Streams:
         rgb, aux = (without_padding(normalised(image), pair.valid) for image in (pair.rgb, pair.aux))
         match self.fusion:
             case "early":

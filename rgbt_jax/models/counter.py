@@ -41,6 +41,7 @@ class Counter(nn.Module):
     # Densities are tiny, so the last layer works in these units.
     density_unit: float = 1.0
     weight_init: str = "he"
+    remat: bool = False
     dtype: DTypeLike = jnp.float32
 
     def __post_init__(self) -> None:
@@ -53,7 +54,9 @@ class Counter(nn.Module):
     def trunk(self) -> Backbone:
         """The backbone alone, as pretraining needs it."""
         shape = (self.backbone, self.fusion, self.width, self.fusion_dim, self.fusion_heads)
-        return Backbone(*shape, self.dropout, _INITS[self.weight_init], self.dtype, name="backbone")
+        return Backbone(
+            *shape, self.dropout, _INITS[self.weight_init], self.dtype, self.remat, name="backbone"
+        )
 
     @nn.compact
     def __call__(self, pair: Pair, train: bool = False) -> Density:

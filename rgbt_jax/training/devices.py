@@ -6,6 +6,7 @@ import logging
 
 import jax
 import numpy as np
+from jax.experimental import multihost_utils
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from jaxtyping import PyTree
 
@@ -22,10 +23,13 @@ class Devices:
     """Between steps the state is always one replicated copy, whichever way the step runs."""
 
     parallel: str = "jit"
+    accumulate: int = 1
 
     def __post_init__(self) -> None:
         if self.parallel not in ("jit", "pmap"):
             raise InputError(f"parallel is {self.parallel!r}: use jit or pmap.")
+        if self.parallel == "pmap" and jax.process_count() > 1:
+            raise InputError("parallel=pmap runs on one host only: use parallel=jit.")
 
     @functools.cached_property
     def mesh(self) -> Mesh:
@@ -40,17 +44,14 @@ class Devices:
 
     def batch_size(self, wanted: int) -> int:
         """The smallest global batch that keeps every device busy."""
-        size = wanted + -wanted % self.mesh.size
+        size = wanted + -wanted % (self.mesh.size * self.accumulate)
         if size != wanted:
             _log.warning(
-                "data.batch_size=%d does not divide among %d devices, so each step takes %d examples. "
-                "The number of steps and the learning rate stay as they are.",
-                *(wanted, self.mesh.size, size),
+                "data.batch_size=%d does not divide among %d devices with accumulate=%d, so each step takes "
+                "%d examples. The number of steps and the learning rate stay as they are.",
+                *(wanted, self.mesh.size, self.accumulate, size),
             )
         return size
-
-    def replicate(self, tree: PyTree) -> PyTree:
-        return jax.device_put(tree, self.replicated)
 
     def shard(self, batch: Batch) -> Batch:
         """Puts this host's share of a batch on its devices."""
@@ -68,6 +69,16 @@ class Devices:
             step, mesh=self.mesh, in_specs=(whole, split), out_specs=whole, check_vma=False
         )
         return compiled(mapped, donate_argnums=0)
+
+
+def is_lead() -> bool:
+    """Of several hosts, the first alone validates, logs and writes results."""
+    return jax.process_index() == 0
+
+
+def on_any_host(flag: bool) -> bool:
+    """Every host must call this at the same point. It also waits for them all."""
+    return flag if jax.process_count() == 1 else bool(multihost_utils.process_allgather(np.array(flag)).any())
 
 
 def local_weights(state: State) -> PyTree:

@@ -22,8 +22,11 @@ def _scalars(prefix: str, value: Any) -> Iterator[tuple[str, float]]:
 class StageLog:
     """Forgets, on opening, what the stage logged after the step that it resumes from."""
 
-    def __init__(self, workdir: Path, stage: str, resumed_from: int) -> None:
+    def __init__(self, workdir: Path, stage: str, resumed_from: int, writes: bool = True) -> None:
         self._workdir, self._stage, self._rows = workdir, stage, workdir / "metrics.jsonl"
+        self._events: tensorboardX.SummaryWriter | None = None
+        if not writes:
+            return
         # A line without its ending was cut short by a crash.
         lines = self._rows.read_bytes().split(b"\n")[:-1] if self._rows.exists() else []
         rows = ((line, json.loads(line)) for line in lines)
@@ -34,14 +37,19 @@ class StageLog:
         )
 
     def write(self, step: int, **values: Any) -> None:
+        if self._events is None:
+            return
         with self._rows.open("a") as file:
             file.write(json.dumps({"stage": self._stage, "step": step, **values}) + "\n")
         for name, value in _scalars(self._stage, values):
             self._events.add_scalar(name, value, step)
 
     def show(self, step: int, name: str, picture: Picture) -> None:
+        if self._events is None:
+            return
         self._events.add_image(name, picture, step, dataformats="HWC")
         save_picture(self._workdir / "pictures" / f"{name}.png", picture)
 
     def close(self) -> None:
-        self._events.close()
+        if self._events is not None:
+            self._events.close()

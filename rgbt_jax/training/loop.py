@@ -20,7 +20,7 @@ from rgbt_jax.models.weights import weight_shapes
 from rgbt_jax.structures import Params, Scalar
 from rgbt_jax.tasks.task import Task
 from rgbt_jax.training.checkpoints import Checkpoints
-from rgbt_jax.training.devices import Devices, local_weights
+from rgbt_jax.training.devices import Devices, is_lead, local_weights, on_any_host
 from rgbt_jax.training.log import StageLog
 from rgbt_jax.training.optimizers import Recipe
 from rgbt_jax.training.step import State, make_step
@@ -72,32 +72,39 @@ class Trainer:
 
     def _run(self, stage: Stage, state: State, checkpoints: Checkpoints) -> State:
         first, last = checkpoints.step, stage.recipe.steps
-        update = self.devices.spread(
-            make_step(stage.task, stage.recipe.transformation(), stage.pipeline.seed)
+        step_function = make_step(
+            stage.task, stage.recipe.transformation(), stage.pipeline.seed, self.devices.accumulate
         )
+        update = self.devices.spread(step_function)
         with (
-            contextlib.closing(StageLog(self.workdir, stage.name, first)) as log,
-            contextlib.closing(stage.pipeline.batches(first)) as batches,
+            contextlib.closing(StageLog(self.workdir, stage.name, first, writes=is_lead())) as log,
+            contextlib.closing(
+                stage.pipeline.batches(first, jax.process_index(), jax.process_count())
+            ) as batches,
             _progress(stage.name, first, last) as bar,
             _stop_requests() as stop,
         ):
-            window = _Window(stage.pipeline, log)
+            window = _Window(stage.pipeline, log, longest_bad_streak=min(_LONGEST_BAD_STREAK, last))
             for step in range(first + 1, last + 1):
                 state, window.pending[step] = update(state, self.devices.shard(next(batches)))
                 bar.update()
-                stopping = stop.is_set()
-                saving = step % self.checkpoint_every == 0 or step == last or stopping
-                if step % self.log_every == 0 or step == last:
+                logs, reviews, saves = (
+                    step == last or (every and step % every == 0)
+                    for every in (self.log_every, self.eval_every, self.checkpoint_every)
+                )
+                # Several hosts must stop at the same step, and asking them costs a round trip.
+                stops = (logs or jax.process_count() == 1) and on_any_host(stop.is_set())
+                if logs or reviews or saves or stops:
+                    window.collect()
+                if logs:
                     bar.set_postfix(window.write(step), refresh=False)
-                if step == last or (self.eval_every and step % self.eval_every == 0):
-                    window.collect()
+                if reviews and is_lead():
                     stage.review(local_weights(state), step, log)
-                if saving:
-                    window.collect()
+                if saves or stops:
                     checkpoints.save(step, state)
-                if stopping:
+                if stops:
                     break
-        if stop.is_set():
+        if on_any_host(stop.is_set()):
             raise KeyboardInterrupt(
                 f"Saved step {step} of {stage.name}. The same command resumes from there."
             )
@@ -107,9 +114,9 @@ class Trainer:
 class _Window:
     """The steps since the last log row. Their figures stay on the device until they are needed."""
 
-    def __init__(self, pipeline: Pipeline, log: StageLog) -> None:
+    def __init__(self, pipeline: Pipeline, log: StageLog, longest_bad_streak: int) -> None:
         self.pending: dict[int, dict[str, Scalar]] = {}
-        self._pipeline, self._log = pipeline, log
+        self._pipeline, self._log, self._longest_bad_streak = pipeline, log, longest_bad_streak
         self._good: list[dict[str, Scalar]] = []
         self._bad_streak = 0
 
@@ -125,7 +132,7 @@ class _Window:
             )
             self._log.write(step, skipped=ids)
             self._bad_streak += 1
-            if self._bad_streak == _LONGEST_BAD_STREAK:
+            if self._bad_streak == self._longest_bad_streak:
                 raise TrainingError(
                     f"{self._bad_streak} steps in a row, up to step {step}, had a loss or gradient that is not "
                     "finite. Check the examples named above, or lower the learning rate in a new run folder."
@@ -134,7 +141,6 @@ class _Window:
 
     def write(self, step: int) -> dict[str, float]:
         """Logs the window's means, and returns the loss for the progress bar."""
-        self.collect()
         if not self._good:
             return {}
         means = jax.tree.map(lambda *values: float(np.mean(values)), *self._good)
@@ -154,6 +160,7 @@ def _progress(stage: str, first: int, last: int) -> tqdm:
         mininterval=interval,
         maxinterval=60,
         smoothing=0.05,
+        disable=not is_lead(),
     )
 
 

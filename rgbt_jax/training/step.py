@@ -1,12 +1,13 @@
 """One update of the weights, as each device runs it on its share of the batch."""
 
+import functools
 from collections.abc import Callable
 
 import jax
 import jax.numpy as jnp
 import optax
 from flax import struct
-from jaxtyping import Array, Int
+from jaxtyping import Array, Int, PyTree
 
 from rgbt_jax.structures import BATCH_AXIS, Batch, Params, Scalar
 from rgbt_jax.tasks.task import Task
@@ -25,11 +26,14 @@ class State(struct.PyTreeNode):
 Step = Callable[[State, Batch], tuple[State, dict[str, Scalar]]]
 
 
-def make_step(task: Task, optimizer: optax.GradientTransformation, seed: int) -> Step:
+def make_step(task: Task, optimizer: optax.GradientTransformation, seed: int, accumulate: int = 1) -> Step:
     def step(state: State, batch: Batch) -> tuple[State, dict[str, Scalar]]:
         dropout_key = jax.random.fold_in(jax.random.key(seed), state.step)
-        gradients_of = jax.value_and_grad(task.loss, has_aux=True)
-        (loss, parts), gradients = jax.lax.pmean(gradients_of(state.params, batch, dropout_key), BATCH_AXIS)
+        gradients_of = functools.partial(jax.value_and_grad(task.loss, has_aux=True), state.params)
+        local = _mean_over_parts(gradients_of, batch, dropout_key, accumulate)
+        (loss, parts), gradients = (
+            jax.lax.pmean(local, BATCH_AXIS) if jax.lax.axis_size(BATCH_AXIS) > 1 else local
+        )
         norm = optax.tree.norm(gradients)
         updates, moments = optimizer.update(gradients, state.optimizer, state.params)
         finite = jnp.isfinite(loss) & jnp.isfinite(norm)
@@ -39,3 +43,20 @@ def make_step(task: Task, optimizer: optax.GradientTransformation, seed: int) ->
         return State(state.step + 1, params, moments), {"loss": loss, "grad_norm": norm, **parts}
 
     return step
+
+
+def _mean_over_parts(
+    function: Callable[[Batch, Array], PyTree], batch: Batch, key: Array, count: int
+) -> PyTree:
+    if count == 1:
+        return function(batch, key)
+
+    def on_part(index: Array) -> PyTree:
+        # Every `count`-th example, so that a part holds the same ones on any number of devices.
+        part = jax.tree.map(lambda x: x.reshape(-1, count, *x.shape[1:])[:, index], batch)
+        return function(part, jax.random.fold_in(key, index))
+
+    zeros = optax.tree.zeros_like(jax.eval_shape(on_part, 0))
+    return jax.lax.fori_loop(
+        0, count, lambda index, mean: optax.tree.add_scale(mean, 1 / count, on_part(index)), zeros
+    )

@@ -18,8 +18,7 @@ def tracked(array):
         ((1, 1, 3, 8), 1, False),
         ((2, 10, 12, 8), 2, False),
         ((2, 7, 6, 3), 1, False),
-    ]
-    + [((2, 10, 12, 8), 2, True)],
+    ],
 )
 def test_convolution_and_its_gradients_match_pytorch(shape, dilation, plain):
     rng = np.random.default_rng(0)

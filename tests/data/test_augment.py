@@ -1,0 +1,39 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rgbt_jax.data.augment import Augmentation
+from rgbt_jax.data.example import BoxLabels, Example, Labels
+from rgbt_jax.data.generated import Scenes
+from rgbt_jax.data.pipeline import Pipeline
+
+
+@given(st.integers(0, 10_000))
+def test_labels_stay_on_their_pixels_through_scale_crop_and_flip(seed):
+    # Each pixel holds the coordinates of its own centre.
+    image = np.dstack([*np.indices((120, 160))[::-1] + 0.5, np.zeros((120, 160))]).astype(np.float32)
+    boxes = BoxLabels.of_people([[70, 50, 82, 64]])
+    augment = Augmentation(crop=(64, 80), scale=(0.6, 1.6), flip=0.5, near_people=1.0)
+    example = augment(
+        Example(image, image, Labels("a", (120, 160), boxes.centres(), boxes)), np.random.default_rng(seed)
+    )
+    ((x, y),) = example.labels.points - 0.5
+    found_x = np.interp(x, np.arange(example.aux.shape[1]), example.aux[0, :, 0])
+    found_y = np.interp(y, np.arange(example.aux.shape[0]), example.aux[:, 0, 1])
+    assert (found_x, found_y) == pytest.approx((76, 57), abs=0.02)
+    np.testing.assert_allclose(example.labels.boxes.centres(), example.labels.points, atol=1e-4)
+
+
+def test_batches_follow_from_the_step_and_hosts_share_them_out():
+    split = Scenes(size=(32, 32), people=(1, 3), pairs=(6, 0, 0)).splits()["train"]
+    pipeline = Pipeline(
+        split, Augmentation(crop=(16, 16)), lambda labels: np.array(int(labels.id[-1])), 4, seed=3
+    )
+    batches = pipeline.batches(0)
+    first = [next(batches) for _ in range(3)]
+    order = np.concatenate([batch.targets for batch in first])
+    assert sorted(order[:6]) == sorted(order[6:]) == list(range(6))
+    assert pipeline.ids(2) == [f"train_000{index}" for index in order[8:]]
+    shares = [next(pipeline.batches(2, host, hosts=2)).pair.rgb for host in range(2)]
+    np.testing.assert_array_equal(np.concatenate(shares), first[2].pair.rgb)

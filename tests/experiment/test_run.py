@@ -1,0 +1,99 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+import safetensors.numpy
+
+import rgbt_jax
+from rgbt_jax.cli.main import main
+from rgbt_jax.experiment import folder, review
+from tests import runs, trees
+
+
+def train(workdir, *overrides, config=runs.TINY):
+    return main(
+        ["train", f"--config={config}", f"--workdir={workdir}", *(f"--config.{o}" for o in overrides)]
+    )
+
+
+def test_a_run_logs_both_stages_and_keeps_the_best_model_on_validation(tiny_run):
+    rows, results = runs.rows(tiny_run), runs.results(tiny_run)
+    trained = [(row["stage"], row["step"]) for row in rows if {"loss", "grad_norm"} <= row.keys()]
+    assert trained == [("pretrain", step) for step in range(1, 5)] + [("train", step) for step in range(1, 7)]
+    best = min((row for row in rows if "val" in row), key=lambda row: row["val"]["game"][0])
+    assert (results["best_step"], results["val"], results["resumed_from"]) == (best["step"], best["val"], 0)
+    assert len(results["test"]["game"]) == 4
+    assert {"reconstructions.png", "val_0.png"} <= {path.name for path in (tiny_run / "pictures").iterdir()}
+    assert b"train/val/game/0" in next((tiny_run / "events" / "train").iterdir()).read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("override", "message"),
+    [
+        ("model.width=0.1", "model.width was 0.01 and is 0.1"),
+        ("data.generated.pairs=7,3,1", "the data under data.root differs"),
+        ("train.steps=5", "train.steps is 5, but 6 are done"),
+    ],
+)
+def test_another_experiment_is_refused_and_changes_nothing(override, message, tiny_run, capsys):
+    def contents():
+        return {path: path.read_bytes() for path in tiny_run.rglob("*") if path.is_file()}
+
+    before = contents()
+    assert train(tiny_run, override) == 1
+    assert message in capsys.readouterr().err
+    assert contents() == before
+
+
+def test_a_finished_run_is_not_trained_again_even_without_its_checkpoints(tiny_run, tmp_path, capsys):
+    workdir = shutil.copytree(tiny_run, tmp_path / "run")
+    assert train(workdir) == 0
+    assert runs.results(workdir) == runs.results(tiny_run) | {"resumed_from": 10}
+    shutil.rmtree(workdir / "checkpoints")
+    assert train(workdir) == 1
+    assert "holds a model but no checkpoint" in capsys.readouterr().err
+    assert (workdir / "model.safetensors").read_bytes() == (tiny_run / "model.safetensors").read_bytes()
+
+
+def test_two_runs_cannot_share_a_folder(tmp_path, capsys):
+    with folder.claimed(tmp_path):
+        assert train(tmp_path) == 1
+    assert "Another run is using" in capsys.readouterr().err
+
+
+def test_a_collapsed_run_fails_and_leaves_no_result(tiny_run, tmp_path, capsys, monkeypatch):
+    with safetensors.safe_open(tiny_run / "model.safetensors", "numpy") as file:
+        weights, metadata = file.get_tensors(), file.metadata()
+    weights["density/bias"] = np.full(1, -1e4, np.float32)
+    safetensors.numpy.save_file(weights, tmp_path / "dead.safetensors", metadata)
+    monkeypatch.setattr(review, "_FEWEST_JUDGED_STEPS", 6)
+    assert train(tmp_path / "run", f"init_from={tmp_path / 'dead.safetensors'}") == 1
+    assert "collapsed to zero" in capsys.readouterr().err
+    assert not {"results.json", "model.safetensors"} & {path.name for path in (tmp_path / "run").iterdir()}
+
+
+@pytest.mark.parametrize(
+    ("config", "tree"), [("rgbtcc", trees.rgbt_cc), ("shanghaitech_rgbd", trees.shanghaitech_rgbd)]
+)
+def test_a_counting_benchmark_builds_trains_and_evaluates(config, tree, tmp_path, capsys):
+    tree(tmp_path / "download")
+    small = ("model.width=0.01", "data.augment.crop=32,32", "train.steps=2")
+    assert (
+        train(tmp_path / "run", f"data.root={tmp_path / 'download'}", *small, config=f"{config}:bl_aux") == 0
+    )
+    assert "partial copy" in capsys.readouterr().out
+    assert (
+        main(["evaluate", str(tmp_path / "run"), f"--data={tmp_path / 'download'}", "--split=test", "--json"])
+        == 0
+    )
+    scores, results = json.loads(capsys.readouterr().out), runs.results(tmp_path / "run")
+    assert scores["game"] == pytest.approx(results["test"]["game"])
+    assert ("published_protocol" in scores) == (config == "rgbtcc")
+
+
+def test_without_data_a_benchmark_says_what_to_download(tmp_path):
+    config = rgbt_jax.get_config("rgbtcc")
+    config.data.data_dir = str(tmp_path)
+    with pytest.raises(rgbt_jax.InputError, match=r"(?s)RGBT-CC-CVPR2021\.zip.*manual"):
+        rgbt_jax.train_and_evaluate(config, tmp_path / "run")

@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+import safetensors.numpy
+import torch
+
+from benchmarks.twin import layers
+from benchmarks.workloads import random_weights
+from rgbt_jax.data.batching import stack_pairs
+from rgbt_jax.data.generated import Scenes
+from rgbt_jax.errors import InputError
+from rgbt_jax.models.backbone import Backbone
+from rgbt_jax.models.counter import Counter
+from rgbt_jax.models.imagenet import read_vgg, with_imagenet
+from rgbt_jax.models.weights import weight_shapes, with_backbone
+from rgbt_jax.ops.compilation import forward
+
+
+def made_up_vgg(path, depths, channels=16):
+    """Numbered as in torchvision and timm. Returns the layers before the last pool."""
+    torch.manual_seed(0)
+    features = []
+    for depth in depths:
+        for _ in range(depth):
+            features += [
+                torch.nn.Conv2d(channels if features else 3, channels, 3, padding=1),
+                torch.nn.ReLU(),
+            ]
+        features.append(torch.nn.MaxPool2d(2))
+    network = torch.nn.Sequential(*features[:-1])
+    safetensors.numpy.save_file({f"features.{k}": v.numpy() for k, v in network.state_dict().items()}, path)
+    return network
+
+
+def test_vgg19_weights_give_vgg19s_features(tmp_path):
+    path = str(tmp_path / "vgg19.safetensors")
+    network = made_up_vgg(path, (2, 2, 4, 4, 4))
+    model = Backbone("bl", "aux", width=0.01)
+    pair = stack_pairs(list(Scenes(size=(32, 32), pairs=(1, 0, 0)).splits()["train"]))
+    (features,), _ = forward(model, with_imagenet(weight_shapes(model), read_vgg(path), path), pair)
+    expected = network((layers.channels_first(pair.aux) - layers.IMAGENET_MEAN) / layers.IMAGENET_STD)
+    np.testing.assert_allclose(layers.channels_first(features), expected.detach(), atol=1e-6)
+
+
+def test_a_wider_vgg_is_cut_to_fit_and_another_depth_is_refused(tmp_path):
+    path = str(tmp_path / "vgg16.safetensors")
+    made_up_vgg(path, (2, 2, 3, 3, 3), channels=40)
+    shapes = weight_shapes(Backbone("csrnet", "early", width=0.01))
+    started = with_imagenet(shapes, read_vgg(path), path)
+    assert all(started[name]["kernel"].shape == layer["kernel"].shape for name, layer in shapes.items())
+    with pytest.raises(InputError, match="BL needs VGG-19"):
+        with_imagenet(weight_shapes(Backbone("bl", "rgb", width=0.01)), read_vgg(path), path)
+
+
+def test_transfer_names_a_weight_that_does_not_fit():
+    narrow, wide = (random_weights(Counter("csrnet", "late", width)) for width in (0.01, 0.06))
+    with pytest.raises(InputError, match=r"aux_conv4_1/bias is \(32,\) there and \(16,\)"):
+        with_backbone(narrow, wide, "the pretrained backbone")

@@ -1,0 +1,40 @@
+"""Starting tiny runs as a user would, and reading what they leave."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+TINY = str(Path(__file__).with_name("tiny.py"))
+
+
+def start(workdir, *arguments, config=TINY, **environment):
+    command = [
+        sys.executable,
+        "-m",
+        "rgbt_jax",
+        "train",
+        f"--config={config}",
+        f"--workdir={workdir}",
+        *arguments,
+    ]
+    return subprocess.Popen(command, env=os.environ | environment, stderr=subprocess.PIPE, text=True)
+
+
+def finish(process, status=0):
+    """Waits for the expected exit status, and returns the messages."""
+    try:
+        _, messages = process.communicate(timeout=600)
+    finally:
+        process.kill()
+    assert process.returncode == status, messages
+    return messages
+
+
+def rows(workdir):
+    return [json.loads(line) for line in (workdir / "metrics.jsonl").read_text().splitlines()]
+
+
+def results(workdir):
+    return json.loads((workdir / "results.json").read_text())

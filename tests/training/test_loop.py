@@ -1,0 +1,68 @@
+"""The loop and the step, on a task small enough to solve by hand."""
+
+import dataclasses
+
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from flax import linen as nn
+
+from rgbt_jax.data.augment import Augmentation
+from rgbt_jax.data.generated import Scenes
+from rgbt_jax.data.pipeline import Pipeline
+from rgbt_jax.errors import TrainingError
+from rgbt_jax.training.devices import Devices
+from rgbt_jax.training.loop import Stage, Trainer
+from rgbt_jax.training.optimizers import Recipe
+from tests import runs
+
+
+class Constant(nn.Module):
+    @nn.compact
+    def __call__(self, pair):
+        return self.param("value", nn.initializers.zeros, ())
+
+
+@dataclasses.dataclass
+class FitTheMean:
+    values: list
+    model = Constant()
+
+    def targets(self, labels):
+        return np.float32(self.values[int(labels.id[-1])])
+
+    def loss(self, params, batch, dropout_key):
+        return jnp.mean((params["value"] - batch.targets) ** 2) / 2, {}
+
+
+def fit(workdir, values, steps, batch_size=1, accumulate=1):
+    task = FitTheMean(values)
+    split = Scenes(size=(16, 16), people=(1, 1), pairs=(len(values), 0, 0)).splits()["train"]
+    pipeline = Pipeline(split, Augmentation(crop=(16, 16)), task.targets, batch_size, seed=0)
+    recipe = Recipe(steps, "sgd", learning_rate=0.1)
+    stage = Stage("train", task, pipeline, recipe, lambda: {"value": np.float32(0)}, lambda *_: None)
+    return float(Trainer(workdir, Devices("jit", accumulate), 5, 100, 0).train(stage)["value"])
+
+
+def test_a_non_finite_batch_leaves_the_state_untouched_and_is_named(tmp_path):
+    # Two steps of momentum 0.9 towards 1: the gradients are -1 and -0.9.
+    assert fit(tmp_path, [1, np.nan], steps=4) == pytest.approx(0.1 + 0.1 * (0.9 + 0.9))
+    assert [row["skipped"] for row in runs.rows(tmp_path) if "skipped" in row] == [["train_0001"]] * 2
+
+
+@pytest.mark.parametrize("steps", [3, 50])
+def test_a_streak_of_non_finite_batches_stops_the_run(steps, tmp_path):
+    with pytest.raises(TrainingError, match=f"{min(steps, 10)} steps in a row"):
+        fit(tmp_path, [np.inf], steps)
+
+
+def test_accumulation_gives_the_whole_batchs_gradient(tmp_path):
+    assert fit(tmp_path, [1, 2, 4, 9], steps=1, batch_size=4, accumulate=2) == pytest.approx(0.1 * 4)
+
+
+@pytest.mark.parametrize(
+    ("schedule", "rates"), [("constant", [1, 1, 1]), ("cosine", [1, 0.5, 0]), ("step", [1, 1, 0.1])]
+)
+def test_schedules_follow_their_warm_up(schedule, rates):
+    rate = Recipe(100, learning_rate=1.0, schedule=schedule, warmup=0.2).rate()
+    assert [float(rate(step)) for step in (0, 20, 60, 100)] == pytest.approx([1 / 21, *rates], abs=1e-6)
