@@ -80,7 +80,7 @@ class MFT(nn.Module):
     def __init__(self, channels, roi_size, dim, heads, dropout=0.0):
         super().__init__()
         self.encode0, self.encode1 = nn.Linear(9 * channels, dim), nn.Linear(9 * channels, dim)
-        self.positions = nn.Parameter(0.02 * torch.randn((roi_size // 3) ** 2, dim))
+        self.positions = nn.Parameter(torch.randn((roi_size // 3) ** 2, dim))
         self.class_and_bbox = nn.Parameter(0.02 * torch.randn(2, dim))
         self.encoder = Encoder(dim, heads, dropout)
         self.class_hidden, self.bbox_hidden = nn.Linear(dim, dim), nn.Linear(dim, dim)
@@ -122,6 +122,8 @@ class Detector(nn.Module):
 
     def __init__(self, model):
         super().__init__()
+        if model.dense_rpn or model.rpns != 2 or model.head != "mft":
+            raise ValueError("The twin is the paper's detector: two RPNs with sampled losses, and MFT.")
         self.model = model
 
         def make_cat(stage, channels):

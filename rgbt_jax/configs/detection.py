@@ -62,8 +62,9 @@ def small_detection_config() -> ConfigDict:
     config = detection_config()
     config.imagenet = ""
     config.model.update(width=0.25, fusion_dim=32, fusion_heads=2, head_dim=96, head_heads=3, dropout=0.0)
+    config.model.dense_rpn = True
     config.model.update(anchor_heights=(), anchor_aspect=0.0, pair_iou=0.7, candidates=600, proposals=60)
-    config.detection.update(rpn_samples=128, rpn_positive_iou=0.5, train_candidates=200, train_proposals=32)
+    config.detection.update(rpn_positive_iou=0.5, train_candidates=200, train_proposals=32)
     config.detection.update(roi_samples=24, roi_positive_share=0.5, content_weight=1e-4)
     for recipe in (config.pretrain, config.train):
         recipe.update(

@@ -17,7 +17,7 @@ _PAPER_MODEL = (
     "candidates",
     "proposals",
 )
-_PAPER_SAMPLING = ("rpn_samples", "train_candidates", "train_proposals", "roi_samples", "roi_positive_share")
+_PAPER_SAMPLING = ("train_candidates", "train_proposals", "roi_samples", "roi_positive_share")
 _FULL = {
     **{f"model.{key}": getattr(Detector, key) for key in _PAPER_MODEL},
     **{f"detection.{key}": getattr(Detection, key) for key in _PAPER_SAMPLING},

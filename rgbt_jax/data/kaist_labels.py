@@ -53,8 +53,8 @@ def read_test_labels(path: str | Path) -> list[Labels]:
     labels = _read_json(path) if path.suffix.lower() == ".json" else _read_bbgt_files(path)
     if not labels:
         raise InputError(
-            f"{path} holds no frames. Give a JSON file such as KAIST_annotation.json, or a folder, tar or zip "
-            "archive of bbGt files named like set06_V000_I00019.txt."
+            f"{path} holds no frames. Give a JSON file such as KAIST_annotation.json, or a folder, tar "
+            "or zip archive of bbGt files named like set06_V000_I00019.txt."
         )
     return labels
 
@@ -94,8 +94,8 @@ def _read_json(path: Path) -> list[Labels]:
     except (ValueError, KeyError, TypeError, OSError) as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else error
         raise InputError(
-            f"{path} is not a label file like KAIST_annotation.json: {cause}. It needs `images` (id, im_name, "
-            "height, width), `annotations` (image_id, category_id, bbox, occlusion, ignore) and "
+            f"{path} is not a label file like KAIST_annotation.json: {cause}. It needs `images` (id, "
+            "im_name, height, width), `annotations` (image_id, category_id, bbox, occlusion, ignore) and "
             "`categories`."
         ) from None
 

@@ -72,7 +72,7 @@ def _text_entries(text: str) -> Iterator[tuple[str, list[Any]]]:
         fields = [field.strip().strip('"') for field in re.split(separator, line.strip())]
         while fields and not fields[-1]:
             fields.pop()
-        if fields and not fields[0].startswith("#") and [field.lower() for field in fields] != _COLUMNS:
+        if fields and not line.startswith("# ") and [field.lower() for field in fields] != _COLUMNS:
             yield f"line {number}", fields
 
 

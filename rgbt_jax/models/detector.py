@@ -36,6 +36,8 @@ class Detector(nn.Module):
     anchor_heights: tuple[float, ...] = spaced_heights(56, 328)  # MSDS-RCNN's, for KAIST at a scale of 600
     anchor_aspect: float = 0.41  # width over height
     rpns: int = 2  # one for each stream, or one for both
+    # Not in the paper: the RPNs learn from every anchor, and their scores count in a detection's.
+    dense_rpn: bool = False
     pair_iou: float = 0.5
     roi_size: int = 6
     head: str = "mft"
@@ -76,8 +78,11 @@ class Detector(nn.Module):
     def setup(self) -> None:
         self.backbone = self.trunk()
         channels = narrowed(VGG_CHANNELS[-1], self.width)
+        # Among all anchors a person is rare. Starting from even odds would swamp the first steps.
+        first_logit = -4.0 if self.dense_rpn else 0.0
         self.rpn = [
-            RPN(channels, self.anchor_heights, self.anchor_aspect, self.dtype) for _ in range(self.rpns)
+            RPN(channels, self.anchor_heights, self.anchor_aspect, first_logit, self.dtype)
+            for _ in range(self.rpns)
         ]
         self.roi_head = (
             MFT(self.head_dim, self.head_heads, self.dropout, self.dtype)
@@ -90,13 +95,16 @@ class Detector(nn.Module):
         rois = self.regions(scans, pair, self.candidates, self.proposals)
         output = self.classify(streams, rois)
         boxes = decode(output.deltas * DELTA_SCALES, rois.rgb)
-        # Ranked by logit: confident probabilities round to the same 1.0.
-        found = jax.vmap(boxes_in_image)(boxes, output.logits, rois.valid, _extents(pair))
+        # Ranked by their logarithms: confident probabilities round to the same 1.0.
+        scores = nn.log_sigmoid(output.logits)
+        if self.dense_rpn:
+            scores = (scores + nn.log_sigmoid(rois.scores)) / 2
+        found = jax.vmap(boxes_in_image)(boxes, scores, rois.valid, _extents(pair))
         count = rois.valid.shape[1]
         kept = jax.vmap(
             partial(non_maximum_suppression, threshold=self.nms_iou, candidates=count, keep=count)
         )(found)
-        return kept.replace(scores=nn.sigmoid(kept.scores))
+        return kept.replace(scores=jnp.exp(kept.scores))
 
     def scan(self, pair: Pair, train: bool = False) -> tuple[tuple[FeatureMap, ...], list[RpnOutput]]:
         """Each stream's features, and each RPN's answer for every anchor."""
@@ -110,7 +118,7 @@ class Detector(nn.Module):
         propose = jax.vmap(partial(proposals, candidates=candidates, keep=keep))
         found = [propose(scan, _extents(pair)) for scan in scans]
         if len(found) == 1:
-            return RoiPairs(found[0].boxes, found[0].boxes, found[0].valid)
+            return RoiPairs(found[0].boxes, found[0].boxes, found[0].scores, found[0].valid)
         return jax.vmap(partial(pair_proposals, threshold=self.pair_iou))(*found)
 
     def classify(self, streams: tuple[FeatureMap, ...], rois: RoiPairs, train: bool = False) -> RoiOutput:

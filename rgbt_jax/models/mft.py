@@ -47,7 +47,8 @@ class MFT(nn.Module):
         patches = [
             self._dense(f"encode{index}")(to_patches(rois, PATCH)) for index, rois in enumerate(cameras)
         ]
-        positions = self.param("positions", embedding_init, patches[0].shape[1:])
+        # As strong as the patches from the start: reading a box's edges needs to know which is which.
+        positions = self.param("positions", nn.initializers.normal(1.0), patches[0].shape[1:])
         learned = jnp.tile(
             self.param("class_and_bbox", embedding_init, (2, self.dim)), (len(patches[0]), 1, 1)
         )

@@ -45,6 +45,7 @@ class RPN(nn.Module):
     channels: int
     anchor_heights: tuple[float, ...]
     anchor_aspect: float
+    first_logit: float = 0.0  # of every anchor, before training
     dtype: DTypeLike = jnp.float32
 
     @nn.compact
@@ -57,7 +58,7 @@ class RPN(nn.Module):
         anchors = grid_anchors(rows, columns, self.anchor_heights, self.anchor_aspect)
         return RpnOutput(
             anchors=jnp.broadcast_to(anchors, (batch, *anchors.shape)),
-            logits=outputs[..., 0],
+            logits=outputs[..., 0] + self.first_logit,
             deltas=outputs[..., 1:],
             valid=jnp.repeat(valid.reshape(batch, -1), per_cell, axis=1),
         )

@@ -1,12 +1,10 @@
 """Matching one image's boxes to labels and to the other camera's, and drawing samples of a fixed size."""
 
-import dataclasses
-
 import jax
 import jax.numpy as jnp
 from flax import struct
 from jax import lax
-from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+from jaxtyping import Array, Bool, Float, PRNGKeyArray, PyTree
 
 from rgbt_jax.ops.boxes import covered_share, iou
 from rgbt_jax.structures import Boxes, Detections
@@ -15,21 +13,12 @@ from rgbt_jax.structures import Boxes, Detections
 IGNORED_SHARE = 0.5
 
 
-@dataclasses.dataclass(frozen=True)
-class Sampling:
-    size: int
-    positive_share: float  # at most; negatives fill the rest
-    positive_iou: float  # at or above
-    negative_iou: float  # below
+class Matches(struct.PyTreeNode):
+    """What each candidate box should learn. One that is valid and not positive is background."""
 
-
-class Sample(struct.PyTreeNode):
-    """Candidates chosen for a loss. Those that are valid and not positive are background."""
-
-    index: Int[Array, "*batch samples"]
-    person: Float[Array, "*batch samples 4"]  # the matched label, where positive
-    positive: Bool[Array, "*batch samples"]
-    valid: Bool[Array, "*batch samples"]
+    person: Float[Array, "*batch candidates 4"]  # the matched label, where positive
+    positive: Bool[Array, "*batch candidates"]
+    valid: Bool[Array, "*batch candidates"]
 
 
 class RoiPairs(struct.PyTreeNode):
@@ -37,30 +26,39 @@ class RoiPairs(struct.PyTreeNode):
 
     rgb: Float[Array, "*batch rois 4"]
     aux: Float[Array, "*batch rois 4"]
+    scores: Float[Array, "*batch rois"]  # the higher of the two cameras'
     valid: Bool[Array, "*batch rois"]
 
 
-def sample_candidates(
-    key: PRNGKeyArray,
+def match(
     candidates: Float[Array, "candidates 4"],
     valid: Bool[Array, " candidates"],
     labels: Boxes,
-    sampling: Sampling,
-) -> Sample:
-    """Draws positives and negatives at random. Each person's best candidates are positive at any overlap."""
+    positive_iou: float,
+    negative_iou: float,
+) -> Matches:
+    """Positive from `positive_iou` up, or as a person's best candidate. Background below `negative_iou`."""
     overlap = jnp.where(valid[:, None] & labels.valid & ~labels.ignore, iou(candidates, labels.xyxy), 0)
     # With a margin, because anchors that tie exactly would otherwise be told apart by rounding.
     is_best = (overlap > 0) & (overlap >= overlap.max(0) - 1e-5)
-    positive = (overlap.max(1) >= sampling.positive_iou) | is_best.any(1)
+    positive = (overlap.max(1) >= positive_iou) | is_best.any(1)
     ignored = (covered_share(candidates, labels.xyxy) >= IGNORED_SHARE) & labels.valid & labels.ignore
-    negative = valid & ~positive & (overlap.max(1) < sampling.negative_iou) & ~ignored.any(1)
+    negative = valid & (overlap.max(1) < negative_iou) & ~ignored.any(1)
+    return Matches(jnp.asarray(labels.xyxy)[overlap.argmax(1)], positive, positive | negative)
 
-    size = min(sampling.size, len(candidates))
-    lot = jax.random.uniform(key, valid.shape)
-    _, drawn = lax.top_k(jnp.where(positive, lot, -1), max(1, int(size * sampling.positive_share)))
-    positive &= jnp.zeros_like(positive).at[drawn].set(True)
+
+def sample(
+    key: PRNGKeyArray, candidates: PyTree, matches: Matches, size: int, positive_share: float
+) -> tuple[PyTree, Matches]:
+    """Draws `size` rows of `candidates` at random: positives up to their share, and then background."""
+    size = min(size, len(matches.valid))
+    lot = jax.random.uniform(key, matches.valid.shape)
+    _, drawn = lax.top_k(jnp.where(matches.positive, lot, -1), max(1, int(size * positive_share)))
+    positive = matches.positive & jnp.zeros_like(matches.positive).at[drawn].set(True)
+    negative = matches.valid & ~matches.positive
     _, index = lax.top_k(jnp.where(positive, 2, jnp.where(negative, lot, -1)), size)
-    return Sample(index, labels.xyxy[overlap[index].argmax(1)], positive[index], (positive | negative)[index])
+    chosen = Matches(matches.person, positive, positive | negative)
+    return jax.tree.map(lambda rows: rows[index], (candidates, chosen))
 
 
 def pair_proposals(rgb: Detections, aux: Detections, threshold: float) -> RoiPairs:
@@ -73,8 +71,10 @@ def pair_proposals(rgb: Detections, aux: Detections, threshold: float) -> RoiPai
     aux_partner, rgb_partner = overlap.argmax(1), overlap.argmax(0)
     rgb_paired = (overlap.max(1) >= threshold) & (rgb_partner[aux_partner] == jnp.arange(len(rgb.valid)))
     aux_paired = (overlap.max(0) >= threshold) & (aux_partner[rgb_partner] == jnp.arange(len(aux.valid)))
+    partner_scores = jnp.where(rgb_paired, aux.scores[aux_partner], -jnp.inf)
     return RoiPairs(
         rgb=jnp.concatenate([rgb.boxes, aux.boxes]),
         aux=jnp.concatenate([jnp.where(rgb_paired[:, None], aux.boxes[aux_partner], rgb.boxes), aux.boxes]),
+        scores=jnp.concatenate([jnp.maximum(rgb.scores, partner_scores), aux.scores]),
         valid=jnp.concatenate([rgb.valid, aux.valid & ~aux_paired]),
     )

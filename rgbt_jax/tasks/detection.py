@@ -9,14 +9,14 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.typing import DTypeLike
-from jaxtyping import Array, Float, PRNGKeyArray, PyTree
+from jaxtyping import Array, Float, PRNGKeyArray
 
 from rgbt_jax.data.augment import resize, size_with_short_side
 from rgbt_jax.data.batching import pad_rows, stack_pairs
 from rgbt_jax.data.example import BoxLabels, Example, Labels
 from rgbt_jax.errors import InputError
 from rgbt_jax.losses.content_aware import content_aware_loss
-from rgbt_jax.losses.faster_rcnn import box_loss, classification_loss
+from rgbt_jax.losses.faster_rcnn import dense_losses, sampled_losses
 from rgbt_jax.metrics.miss_rate import Bounds, Curve, labelled_boxes, miss_rate_curve
 from rgbt_jax.metrics.protocols import BENCHMARKS, ScoringProtocol
 from rgbt_jax.models.detector import DELTA_SCALES, Detector
@@ -24,7 +24,7 @@ from rgbt_jax.models.rpn import RpnOutput
 from rgbt_jax.ops.anchors import fitted_anchors
 from rgbt_jax.ops.boxes import encode
 from rgbt_jax.ops.compilation import forward
-from rgbt_jax.ops.matching import RoiPairs, Sample, Sampling, pair_proposals, sample_candidates
+from rgbt_jax.ops.matching import Matches, RoiPairs, match, pair_proposals, sample
 from rgbt_jax.structures import Batch, Boxes, Detections, Params, Prediction, Scalar
 from rgbt_jax.tasks.task import Scores
 
@@ -104,29 +104,31 @@ class Detection:
         }
 
         proposed = model.regions(scans, batch.pair, self.train_candidates, self.train_proposals)
-        rois, sample = jax.vmap(self._sample_rois)(roi_keys, proposed, *batch.targets)
+        rois, matches = jax.vmap(self._sample_rois)(roi_keys, proposed, *batch.targets)
         output = model.classify(streams, rois, train=True)
-        parts["class"] = classification_loss(output.logits, sample)
-        parts["bbox"] = box_loss(
-            output.deltas, encode(sample.person, rois.rgb) / DELTA_SCALES, sample, beta=1
-        )
+        errors = output.deltas - encode(matches.person, rois.rgb) / DELTA_SCALES
+        parts["class"], parts["bbox"] = sampled_losses(output.logits, errors, matches, beta=1)
         if self.content_weight:
             embeddings = jax.lax.collapse(output.embeddings, 0, 2)
-            foreground, background = sample.positive.ravel(), (sample.valid & ~sample.positive).ravel()
+            foreground, background = matches.positive.ravel(), (matches.valid & ~matches.positive).ravel()
             loss = content_aware_loss(embeddings, foreground, background, self.content_margin)
             parts["content_aware"] = self.content_weight * loss
         return jnp.stack(list(parts.values())).sum(), parts
 
     def _rpn_loss(self, keys: Array, scan: RpnOutput, labels: Boxes) -> Scalar:
-        sampling = Sampling(self.rpn_samples, 0.5, self.rpn_positive_iou, negative_iou=0.3)
-        sample = jax.vmap(partial(sample_candidates, sampling=sampling))(
-            keys, scan.anchors, scan.valid, labels
-        )
-        scan = jax.vmap(_take)(scan, sample.index)
-        targets = encode(sample.person, scan.anchors)
-        return classification_loss(scan.logits, sample) + box_loss(scan.deltas, targets, sample, beta=1 / 9)
+        match_anchors = partial(match, positive_iou=self.rpn_positive_iou, negative_iou=0.3)
+        matches = jax.vmap(match_anchors)(scan.anchors, scan.valid, labels)
+        if not self.model.dense_rpn:
+            scan, matches = jax.vmap(partial(sample, size=self.rpn_samples, positive_share=0.5))(
+                keys, scan, matches
+            )
+        losses = dense_losses if self.model.dense_rpn else sampled_losses
+        errors = scan.deltas - encode(matches.person, scan.anchors)
+        return jnp.add(*losses(scan.logits, errors, matches, beta=1 / 9))
 
-    def _sample_rois(self, key: Array, proposed: RoiPairs, rgb: Boxes, aux: Boxes) -> tuple[RoiPairs, Sample]:
+    def _sample_rois(
+        self, key: Array, proposed: RoiPairs, rgb: Boxes, aux: Boxes
+    ) -> tuple[RoiPairs, Matches]:
         """For one image. The labels join the proposals, so that the head sees people from the first step."""
         rgb_people, aux_people = (
             Detections(boxes.xyxy, jnp.ones(len(boxes.xyxy)), boxes.valid & ~boxes.ignore)
@@ -134,9 +136,8 @@ class Detection:
         )
         labelled = pair_proposals(rgb_people, aux_people, self.model.pair_iou)
         rois = jax.tree.map(lambda *parts: jnp.concatenate(parts), proposed, labelled)
-        sampling = Sampling(self.roi_samples, self.roi_positive_share, positive_iou=0.5, negative_iou=0.5)
-        sample = sample_candidates(key, rois.rgb, rois.valid, rgb, sampling)
-        return _take(rois, sample.index), sample
+        matches = match(rois.rgb, rois.valid, rgb, positive_iou=0.5, negative_iou=0.5)
+        return sample(key, rois, matches, self.roi_samples, self.roi_positive_share)
 
     def predict(self, params: Params, examples: Sequence[Example]) -> list[Prediction]:
         """Every detection down to LOWEST_SCORE, by falling score. The first `count` reach the threshold."""
@@ -197,7 +198,3 @@ def _padded(boxes: BoxLabels, size: tuple[int, int], length: int) -> Boxes:
     xyxy, valid = pad_rows(cut[visible > 0], length)
     ignore, _ = pad_rows((boxes.ignore | (visible < _LEAST_VISIBLE * whole))[visible > 0], length)
     return Boxes(xyxy, ignore, valid)
-
-
-def _take(lists: PyTree, index: Array) -> PyTree:
-    return jax.tree.map(lambda rows: rows[index], lists)

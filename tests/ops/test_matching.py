@@ -1,10 +1,8 @@
 import jax
 import numpy as np
 
-from rgbt_jax.ops.matching import Sampling, pair_proposals, sample_candidates
+from rgbt_jax.ops.matching import match, pair_proposals, sample
 from rgbt_jax.structures import Boxes, Detections
-
-draw = jax.jit(sample_candidates, static_argnums=4)
 
 
 def strips(*spans):
@@ -14,9 +12,8 @@ def strips(*spans):
 
 def states(candidates, labels, valid=None):
     valid = np.ones(len(candidates), bool) if valid is None else np.array(valid)
-    sample = jax.device_get(draw(jax.random.key(0), candidates, valid, labels, Sampling(64, 1.0, 0.7, 0.3)))
-    found = np.where(sample.positive, "person", np.where(sample.valid, "background", "neither"))
-    return found[np.argsort(sample.index)].tolist()
+    matches = jax.jit(match)(candidates, valid, labels, 0.7, 0.3)
+    return np.where(matches.positive, "person", np.where(matches.valid, "background", "neither")).tolist()
 
 
 def test_candidates_are_person_background_or_neither_by_their_iou():
@@ -42,23 +39,19 @@ def test_an_ignore_region_is_neither_but_a_person_inside_it_counts_and_padding_d
 def test_a_sample_keeps_to_its_share_of_positives_and_changes_with_the_key():
     labels = Boxes(strips((0, 10), (20, 30)), np.zeros(2, bool), np.ones(2, bool))
     candidates = strips(*[(0, 10)] * 20, *[(20, 30)] * 20, *[(50, 60)] * 40)
-    first, second = (
-        draw(jax.random.key(seed), candidates, np.ones(80, bool), labels, Sampling(16, 0.25, 0.5, 0.5))
-        for seed in (0, 1)
-    )
-    assert first.positive.sum() == 4 and first.valid.all()
-    assert len(set(first.index.tolist())) == 16 and (first.index[~first.positive] >= 40).all()
-    np.testing.assert_array_equal(first.person[first.positive], candidates[first.index[first.positive]])
-    assert set(first.index.tolist()) != set(second.index.tolist())
+    matches = jax.jit(match)(candidates, np.ones(80, bool), labels, 0.5, 0.5)
+    draw = jax.jit(lambda seed: sample(jax.random.key(seed), jax.numpy.arange(80), matches, 16, 0.25))
+    index, drawn = jax.device_get(draw(0))
+    assert drawn.positive.sum() == 4 and drawn.valid.all()
+    assert len(set(index)) == 16 and (index[~drawn.positive] >= 40).all()
+    np.testing.assert_array_equal(drawn.person[drawn.positive], candidates[index[drawn.positive]])
+    assert set(index) != set(draw(1)[0].tolist())
 
 
 def test_every_proposal_enters_the_union_once_and_an_unmatched_one_serves_both_cameras():
-    rgb = Detections(
-        strips((0, 10), (3, 13), (30, 40), (70, 80)), np.ones(4), np.array([True, True, True, False])
-    )
-    aux = Detections(
-        strips((70, 80), (1, 11), (38, 48), (30, 40)), np.ones(4), np.array([True, True, True, False])
-    )
-    rois = pair_proposals(rgb, aux, 0.5)
-    lefts = zip(rois.rgb[rois.valid, 0].tolist(), rois.aux[rois.valid, 0].tolist(), strict=True)
-    assert sorted(lefts) == [(0, 1), (3, 3), (30, 30), (38, 38), (70, 70)]
+    valid = np.array([True, True, True, False])
+    rgb = Detections(strips((0, 10), (3, 13), (30, 40), (70, 80)), np.array([1.0, 2, 3, 4]), valid)
+    aux = Detections(strips((70, 80), (1, 11), (38, 48), (30, 40)), np.array([5.0, 6, 7, 8]), valid)
+    rois = jax.device_get(jax.jit(pair_proposals)(rgb, aux, 0.5))
+    lefts_and_scores = np.stack([rois.rgb[:, 0], rois.aux[:, 0], rois.scores], 1)[rois.valid]
+    assert sorted(lefts_and_scores.tolist()) == [[0, 1, 6], [3, 3, 2], [30, 30, 3], [38, 38, 7], [70, 70, 5]]

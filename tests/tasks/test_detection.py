@@ -133,8 +133,8 @@ def test_empty_images_give_finite_gradients_from_the_same_program(second):
 
 def compare_one_device_with_two():
     # Late fusion, because CAT would double the time to compile and has nothing that crosses devices.
-    model = TINY.clone(fusion="late", dropout=0.2)
-    task = dataclasses.replace(EXHAUSTIVE, model=model, rpn_samples=8, roi_samples=6, content_weight=0.1)
+    model = TINY.clone(fusion="late", dropout=0.2, dense_rpn=True)
+    task = dataclasses.replace(EXHAUSTIVE, model=model, roi_samples=6, content_weight=0.1)
     inputs = random_weights(model), batch_of(task, labels_of(PEOPLE), labels_of([]))
     with plain_convolution(True):
         one, two = (jax.tree.leaves(step_for(task, devices)(*inputs)) for devices in (1, 2))
