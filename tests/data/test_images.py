@@ -66,6 +66,7 @@ def png_claiming(width, height):
     return file.getvalue()[:12] + chunk + struct.pack(">I", zlib.crc32(chunk)) + file.getvalue()[33:]
 
 
+@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
 @pytest.mark.parametrize("side", [8193, 10_000, 100_000])
 def test_a_frame_past_the_limit_is_refused_from_its_header(side):
     assert read_header(png_claiming(7680, 4320)).size == (4320, 7680)

@@ -1,11 +1,13 @@
 """A benchmark's pairs as TFDS examples, and its labels as plain data. Changing either needs a new VERSION."""
 
+import base64
 from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
 import tensorflow_datasets as tfds
+from jaxtyping import Float
 
 from rgbt_jax.data.benchmarks.benchmark import Benchmark
 from rgbt_jax.data.example import BoxLabels, Labels
@@ -67,20 +69,30 @@ def _stored_image(path: Path, header: Header) -> Path | bytes:
 
 
 def labels_to_json(labels: Labels) -> dict[str, Any]:
-    def plain(boxes: BoxLabels | None) -> dict[str, Any] | None:
-        return None if boxes is None else {name: values.tolist() for name, values in vars(boxes).items()}
+    """Arrays are packed as text: as lists of numbers, a crowd's points would take ten times the memory."""
 
-    boxes = {"boxes": plain(labels.boxes), "aux_boxes": plain(labels.aux_boxes)}
-    return {**vars(labels), "points": labels.points.tolist(), **boxes}
+    def table(boxes: BoxLabels | None) -> str | None:
+        return None if boxes is None else _pack(np.column_stack([boxes.xyxy, boxes.ignore, boxes.occlusion]))
+
+    boxes = {"boxes": table(labels.boxes), "aux_boxes": table(labels.aux_boxes)}
+    return {**vars(labels), "points": _pack(labels.points), **boxes}
 
 
 def labels_from_json(stored: dict[str, Any]) -> Labels:
-    def arrays(boxes: dict[str, Any] | None) -> BoxLabels | None:
-        if boxes is None:
+    def arrays(text: str | None) -> BoxLabels | None:
+        if text is None:
             return None
-        xyxy = np.array(boxes["xyxy"], np.float32).reshape(-1, 4)
-        return BoxLabels(xyxy, np.array(boxes["ignore"], bool), np.array(boxes["occlusion"], np.int8))
+        table = _unpack(text, 6)
+        return BoxLabels(table[:, :4].copy(), table[:, 4].astype(bool), table[:, 5].astype(np.int8))
 
-    points, (height, width) = np.array(stored["points"], np.float32).reshape(-1, 2), stored["size"]
+    points, (height, width) = _unpack(stored["points"], 2), stored["size"]
     boxes, aux_boxes = arrays(stored["boxes"]), arrays(stored["aux_boxes"])
     return Labels(stored["id"], (height, width), points, boxes, aux_boxes, stored["lighting"])
+
+
+def _pack(table: Float[np.ndarray, "rows columns"]) -> str:
+    return base64.b64encode(table.astype("<f4").tobytes()).decode()
+
+
+def _unpack(text: str, columns: int) -> Float[np.ndarray, "rows columns"]:
+    return np.frombuffer(base64.b64decode(text), "<f4").astype(np.float32).reshape(-1, columns)

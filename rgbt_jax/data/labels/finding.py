@@ -154,7 +154,7 @@ def _keep_named(images: list[MarkedImage], classes: Sequence[str], survey: Surve
             f"No label in {survey.root} is of the class {naming.some(sorted(wanted - present))}. "
             f"The classes there are {naming.some(sorted(names - {''}), 30)}. {_TO_CHOOSE}"
         )
-    _keep(images, wanted)
+    _keep(images, wanted, survey)
 
 
 def _keep_numbered(images: list[MarkedImage], classes: Sequence[str], survey: Survey) -> None:
@@ -166,12 +166,18 @@ def _keep_numbered(images: list[MarkedImage], classes: Sequence[str], survey: Su
         survey.errors.append(f"{unnamed}. Add one, or give the classes to count by number.")
     elif present - wanted and "person" in map(_plain, classes):
         survey.warnings.append(f"{unnamed}: taking 0 for a person. {_TO_CHOOSE}")
-    _keep(images, wanted)
+    _keep(images, wanted, survey)
 
 
-def _keep(images: list[MarkedImage], wanted: set[str]) -> None:
+def _keep(images: list[MarkedImage], wanted: set[str], survey: Survey) -> None:
+    """Names the other classes, so that a misspelt one does not vanish unseen."""
+    counts = collections.Counter(mark.name for image in images for mark in image.marks)
+    others = {name: count for name, count in counts.most_common() if name and _plain(name) not in wanted}
+    if others:
+        listed = naming.some((f"{name!r} ({count})" for name, count in others.items()), 30)
+        survey.notes.append(f"Labels of other classes do not count: {listed}.")
     for image in images:
-        image.marks = [mark for mark in image.marks if not mark.name or _plain(mark.name) in wanted]
+        image.marks = [mark for mark in image.marks if mark.name not in others]
 
 
 def _plain(name: str) -> str:

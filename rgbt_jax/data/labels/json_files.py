@@ -55,7 +55,10 @@ def _labelme(document: dict[str, Any], path: Path) -> MarkedImage:
     )
     for shape in document["shapes"]:
         kind, name, points = shape.get("shape_type") or "polygon", str(shape["label"]), shape["points"]
-        if kind in ("point", "points", "circle"):  # a circle is its centre, then a point on its rim
+        if len(points) == 1 or kind in (
+            "points",
+            "circle",
+        ):  # A circle is its centre, then a point on its rim.
             for x, y in points[:1] if kind == "circle" else points:
                 image.add(Mark(name, (marks.number(x), marks.number(y))))
         else:

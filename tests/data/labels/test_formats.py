@@ -136,9 +136,11 @@ def test_a_crowd_region_is_ignored_rather_than_counted(tmp_path):
     assert labels.boxes.ignore.tolist() == [True, False] and labels.points.tolist() == POINTS[1:]
 
 
-def test_classes_are_chosen_by_name_and_an_absent_one_lists_the_others(tmp_path):
+def test_classes_are_chosen_by_name_and_an_absent_one_lists_the_others(tmp_path, caplog):
+    caplog.set_level("INFO", "rgbt_jax")
     write(tmp_path, {f"{NAME}.xml": voc(("pedestrian", BOXES[0]), ("dog", BOXES[0]), ("dog", BOXES[1]))})
     assert [len(read(tmp_path, classes=names)[0].points) for names in (["person"], ["Dog"])] == [1, 2]
+    assert "do not count: 'dog' (2)" in caplog.text
     with pytest.raises(InputError, match="dog, pedestrian"):
         read(tmp_path, classes=["cat"])
 
