@@ -19,6 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--results", type=Path, metavar="FILE", help="write a detector's boxes for `rgbt score`"
     )
+    parser.add_argument("--plot", type=Path, metavar="FILE", help="draw a detector's miss rate against FPPI")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
 
 
@@ -29,8 +30,8 @@ def run(args: argparse.Namespace) -> None:
     from rgbt_jax.tasks.evaluation import predict_split
 
     model = open_model(args)
-    if args.results and not isinstance(model.task, Detection):
-        raise InputError(f"--results writes boxes, and {args.model} is a counter.")
+    if (args.results or args.plot) and not isinstance(model.task, Detection):
+        raise InputError(f"--results and --plot need a detector, and {args.model} is a counter.")
     classes = model.provenance["classes"]
     dataset = open_dataset(
         "auto",
@@ -49,5 +50,9 @@ def run(args: argparse.Namespace) -> None:
     scores = model.task.score(predictions, split.labels)
     if args.results:
         write_results(args.results, predictions)
+    if args.plot and isinstance(model.task, Detection):
+        from rgbt_jax.drawing.curves import plot_miss_rate
+
+        plot_miss_rate(model.task.curves(predictions, split.labels), name).savefig(args.plot)
     summary = scores | {"split": name, "pairs": len(split), "partial": dataset.partial}
     print(json.dumps(summary) if args.json else format_scores(name, scores, dataset.partial))

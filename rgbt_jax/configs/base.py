@@ -11,6 +11,8 @@ from rgbt_jax.data.generated import Scenes
 from rgbt_jax.errors import InputError
 from rgbt_jax.training.optimizers import Recipe
 
+IMAGENET_VGG16 = "timm/vgg16.tv_in1k"
+
 
 def base_config(task: str, model: dict[str, Any], settings: dict[str, Any]) -> ConfigDict:
     """`model` holds the network's fields, and `settings` the task's, which go under the task's name."""
@@ -32,6 +34,7 @@ def base_config(task: str, model: dict[str, Any], settings: dict[str, Any]) -> C
                 "data_dir": "",  # where TFDS keeps its builds
                 "classes": ("person",),
                 "rig": "",
+                "train_frames": "",  # for KAIST: a file that lists the frames to train on
                 "batch_size": 1,  # over all devices
                 "augment": dataclasses.asdict(Augmentation()),
                 "generated": dataclasses.asdict(Scenes()),

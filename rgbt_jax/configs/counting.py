@@ -41,7 +41,12 @@ def counting_config() -> ConfigDict:
         "weight_init": "he",
         "remat": False,
     }
-    settings = {"objective": "bayesian", "sigma_bounds": (2.0, 24.0), "published_protocol": False}
+    settings = {
+        "objective": "bayesian",
+        "sigma_bounds": (2.0, 24.0),
+        "published_protocol": False,
+        "calibrate_floor": False,
+    }
     config = base_config("counting", model, settings)
     config.pretrain.learning_rate = 1e-4
     config.train.learning_rate = 1e-5

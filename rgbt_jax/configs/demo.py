@@ -8,10 +8,11 @@ from rgbt_jax.configs.counting import small_counting_config
 
 def get_config(variant: str = "") -> ConfigDict:
     config = small_counting_config()
+    config.model.width = 0.125
     config.data.update(name="generated", batch_size=4)
     config.data.augment.crop = (96, 96)
     config.counting.sigma_bounds = (3.0, 6.0)
-    config.pretrain.steps = 100
-    config.train.steps = 1200
-    config.eval_every = 400
+    config.pretrain.steps = 150
+    config.train.steps = 900
+    config.eval_every = 300
     return apply_variant(config, variant, {})

@@ -2,7 +2,7 @@
 
 from ml_collections import ConfigDict
 
-from rgbt_jax.configs.base import apply_variant
+from rgbt_jax.configs.base import IMAGENET_VGG16, apply_variant
 from rgbt_jax.configs.counting import small_counting_config
 
 _FULL = {
@@ -12,17 +12,17 @@ _FULL = {
     "data.batch_size": 16,
     "data.augment.crop": (256, 256),
     "pretrain.steps": 5000,
-    "pretrain.learning_rate": 3e-4,
     "train.steps": 20000,
-    "train.learning_rate": 3e-4,
+    "train.learning_rate": 2e-4,
 }
 
 
 def get_config(variant: str = "") -> ConfigDict:
     config = small_counting_config()
-    config.data.batch_size = 8
-    config.data.augment.update(crop=(128, 128), scale=(0.7, 1.4), near_people=0.6, gain=1.4, drop_rgb=0.15)
-    config.counting.sigma_bounds = (4.0, 8.0)
-    config.pretrain.steps = 200
+    config.imagenet = IMAGENET_VGG16
+    config.data.batch_size = 4
+    config.data.augment.update(crop=(128, 128), scale=(0.7, 1.4), near_people=0.5, gain=1.4, drop_rgb=0.15)
+    config.counting.update(sigma_bounds=(4.0, 8.0), calibrate_floor=True)
+    config.pretrain.update(steps=150, learning_rate=1e-4)
     config.train.steps = 5000
     return apply_variant(config, variant, {"full": _FULL})

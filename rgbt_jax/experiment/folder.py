@@ -18,7 +18,7 @@ FORMAT_VERSION = 1
 # These change how a run is carried out, or how long it is, but not what it is.
 _FREE_KEYS = (
     *("log_every", "checkpoint_every", "eval_every", "parallel", "model.remat", "train.steps"),
-    *("data.root", "data.data_dir", "data.rig"),
+    *("data.root", "data.data_dir", "data.rig", "data.train_frames"),
 )
 
 

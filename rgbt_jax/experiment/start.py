@@ -33,7 +33,12 @@ def dataset_for(data: ConfigDict) -> Dataset:
         )
     else:
         dataset = open_dataset(
-            data.name, data.root, data_dir=data.data_dir, classes=data.classes, rig=data.rig
+            data.name,
+            data.root,
+            data_dir=data.data_dir,
+            classes=data.classes,
+            rig=data.rig,
+            train_frames=data.train_frames,
         )
     for name in ("train", "val"):
         if not dataset.splits.get(name):

@@ -47,7 +47,7 @@ def save_model(path: Path, model: Model) -> None:
         "cameras": model.cameras.to_json(),
         "provenance": model.provenance,
     }
-    weights = {name: np.ascontiguousarray(weight) for name, weight in flat(model.params).items()}
+    weights = {name: np.asarray(weight, order="C") for name, weight in flat(model.params).items()}
     write_whole(
         path,
         safetensors.numpy.save(weights, {_METADATA_KEY: json.dumps(description, default=describe_block)}),

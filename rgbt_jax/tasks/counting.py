@@ -21,6 +21,7 @@ from rgbt_jax.tasks.task import Scores
 
 _BAYESIAN_SIGMA = 8.0
 _BACKGROUND_SHARE = 0.15
+_FLOORS = (0.0, 0.005, 0.01, 0.015, 0.02, 0.03)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -29,6 +30,8 @@ class Counting:
     objective: str = "bayesian"  # or "squared_error"
     sigma_bounds: tuple[float, float] = (2.0, 24.0)  # of the density target's Gaussians, in pixels
     published_protocol: bool = False  # also score as RGBT-CC's own script does
+    calibrate_floor: bool = False  # choose `floor` on validation
+    floor: float = 0.0  # cells that hold fewer people than this count as empty
     most_people: int = 1
     background_distance: float = 72.0
 
@@ -74,10 +77,15 @@ class Counting:
     def predict(self, params: Params, examples: Sequence[Example]) -> list[Prediction]:
         rows, columns = (-(-side // STRIDE) for side in examples[0].rgb.shape[:2])
         densities = np.asarray(forward(self.model, params, stack_pairs(examples)))[:, :rows, :columns]
-        return [Prediction(float(density.sum(dtype=np.float64)), density) for density in densities]
+        return [
+            Prediction(float(density.sum(dtype=np.float64)), density) for density in self._floored(densities)
+        ]
+
+    def _floored(self, density: Float[np.ndarray, "*cells"]) -> Float[np.ndarray, "*cells"]:
+        return np.where(density < self.floor, 0, density) if self.floor else density
 
     def score(self, predictions: Sequence[Prediction], labels: Sequence[Labels]) -> Scores:
-        densities = [np.asarray(prediction.density) for prediction in predictions]
+        densities = [self._floored(np.asarray(prediction.density)) for prediction in predictions]
         scores = game_and_rmse(densities, labels) | {"best_constant": best_constant_error(labels)}
         if self.published_protocol:
             scores["published_protocol"] = game_and_rmse(densities, labels, errors_as_published)
@@ -87,4 +95,11 @@ class Counting:
         return scores["game"][0]
 
     def calibrate(self, predictions: Sequence[Prediction], labels: Sequence[Labels]) -> dict[str, Any]:
-        return {}
+        """Crops near people teach a model to expect too many. The floor removes the faint guesses."""
+        if not self.calibrate_floor:
+            return {}
+
+        def error_with(floor: float) -> float:
+            return self.error(dataclasses.replace(self, floor=floor).score(predictions, labels))
+
+        return {"floor": min(_FLOORS, key=error_with)}

@@ -134,8 +134,8 @@ class _Window:
             self._bad_streak += 1
             if self._bad_streak == self._longest_bad_streak:
                 raise TrainingError(
-                    f"{self._bad_streak} steps in a row, up to step {step}, had a loss or gradient that is not "
-                    "finite. Check the examples named above, or lower the learning rate in a new run folder."
+                    f"{self._bad_streak} steps in a row, up to step {step}, had a loss or gradient that is "
+                    "not finite. Check the examples named above, or lower the learning rate in a new folder."
                 )
         self.pending.clear()
 

@@ -29,3 +29,13 @@ def test_zero_and_a_faint_constant_count_as_collapsed(peak, floor, collapsed):
     density[0, 0] = peak
     labels = Labels("a", (480, 640), np.zeros((2, 2)))
     assert has_collapsed([Prediction(density.sum(), density)], [labels]) == collapsed
+
+
+@pytest.mark.parametrize(("haze", "floor"), [(0.008, 0.01), (0.0, 0.0)])
+def test_the_floor_is_the_lowest_that_removes_the_haze(haze, floor):
+    density = np.full((10, 10), haze)
+    density[0, 0] = 1
+    task = Counting(Counter(), calibrate_floor=True)
+    assert task.calibrate([Prediction(density.sum(), density)], [Labels("a", (80, 80), np.ones((1, 2)))]) == {
+        "floor": floor
+    }
