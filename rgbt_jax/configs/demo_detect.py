@@ -8,8 +8,9 @@ from rgbt_jax.configs.detection import TABLE_ROWS, small_detection_config
 
 def get_config(variant: str = "") -> ConfigDict:
     config = small_detection_config()
+    config.imagenet = ""
     config.data.update(name="generated", batch_size=4)
     config.data.generated.update(people=(0, 10), heights=(28.0, 64.0))
     config.data.augment.update(crop=(96, 96), near_people=0.7)
-    config.train.steps = 900
+    config.train.steps = 700
     return apply_variant(config, variant, TABLE_ROWS)

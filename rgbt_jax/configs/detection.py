@@ -10,8 +10,6 @@ from rgbt_jax.data.augment import size_with_short_side
 from rgbt_jax.models.detector import Detector
 from rgbt_jax.tasks.detection import Detection
 
-IMAGENET_VGG16 = "timm/vgg16.tv_in1k"
-
 _NO_CONTENT_LOSS = {"detection.content_weight": 0.0}
 _NO_MFT = {"model.head": "concatenation", **_NO_CONTENT_LOSS}
 # The rows of the paper's Tables 3 and 4, but for the last of each, which is the default.
@@ -33,7 +31,7 @@ def detection_config() -> ConfigDict:
     """The paper's model and Faster R-CNN's optimiser, with no number of steps."""
     model = _defaults(Detector, "dtype", "parent", "name")
     config = base_config("detection", model, _defaults(Detection, "model", "min_height", "most_boxes"))
-    config.imagenet = IMAGENET_VGG16
+    config.imagenet = "timm/vgg16.tv_in1k"
     config.data.augment.flip = 0.5
     # The transformers are new and VGG has no normalisation, so the first steps need warm-up and clipping.
     config.train.update(optimizer="sgd", learning_rate=1e-3, weight_decay=5e-4, schedule="step")
@@ -60,7 +58,6 @@ def benchmark_variants(epoch: int) -> dict[str, dict[str, Any]]:
 def small_detection_config() -> ConfigDict:
     """A quarter-width detector with anchors from the data, and a recipe that learns in minutes."""
     config = detection_config()
-    config.imagenet = ""
     config.model.update(width=0.25, fusion_dim=32, fusion_heads=2, head_dim=96, head_heads=3, dropout=0.0)
     config.model.dense_rpn = True
     config.model.update(anchor_heights=(), anchor_aspect=0.0, pair_iou=0.7, candidates=600, proposals=60)

@@ -3,7 +3,7 @@
 from ml_collections import ConfigDict
 
 from rgbt_jax.configs.base import apply_variant
-from rgbt_jax.configs.detection import IMAGENET_VGG16, TABLE_ROWS, small_detection_config
+from rgbt_jax.configs.detection import TABLE_ROWS, small_detection_config
 from rgbt_jax.models.detector import Detector
 from rgbt_jax.tasks.detection import Detection
 
@@ -21,7 +21,6 @@ _PAPER_SAMPLING = ("train_candidates", "train_proposals", "roi_samples", "roi_po
 _FULL = {
     **{f"model.{key}": getattr(Detector, key) for key in _PAPER_MODEL},
     **{f"detection.{key}": getattr(Detection, key) for key in _PAPER_SAMPLING},
-    "imagenet": IMAGENET_VGG16,
     "data.batch_size": 4,
     "data.augment.crop": (480, 480),
     "train.steps": 10000,
@@ -33,6 +32,6 @@ def get_config(variant: str = "") -> ConfigDict:
     config = small_detection_config()
     config.data.batch_size = 4
     config.data.augment.short_side = config.detection.short_side = 480
-    config.data.augment.update(crop=(192, 192), scale=(0.7, 1.4), near_people=0.7, gain=1.4, drop_rgb=0.15)
-    config.train.steps = 5000
+    config.data.augment.update(crop=(192, 160), scale=(0.7, 1.4), near_people=0.6, gain=1.4, drop_rgb=0.15)
+    config.train.steps = 4000
     return apply_variant(config, variant, {"full": _FULL, **TABLE_ROWS})

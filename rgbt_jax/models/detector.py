@@ -48,6 +48,7 @@ class Detector(nn.Module):
     proposals: int = 150
     nms_iou: float = 0.3
     dtype: DTypeLike = jnp.float32
+    remat: bool = False  # see Backbone
 
     def __post_init__(self) -> None:
         for holds, remedy in (
@@ -73,7 +74,7 @@ class Detector(nn.Module):
     def trunk(self) -> Backbone:
         """The backbone alone, as pretraining needs it."""
         shape = (self.fusion, self.width, self.fusion_dim, self.fusion_heads)
-        return Backbone("detector", *shape, self.dropout, dtype=self.dtype, parent=None)
+        return Backbone("detector", *shape, self.dropout, dtype=self.dtype, remat=self.remat, parent=None)
 
     def setup(self) -> None:
         self.backbone = self.trunk()

@@ -197,4 +197,5 @@ def _padded(boxes: BoxLabels, size: tuple[int, int], length: int) -> Boxes:
     visible, whole = ((xyxy[:, 2:] - xyxy[:, :2]).prod(1) for xyxy in (cut, boxes.xyxy))
     xyxy, valid = pad_rows(cut[visible > 0], length)
     ignore, _ = pad_rows((boxes.ignore | (visible < _LEAST_VISIBLE * whole))[visible > 0], length)
-    return Boxes(xyxy, ignore, valid)
+    on_host: tuple[Any, ...] = xyxy, ignore, valid  # NumPy until the pipeline moves them
+    return Boxes(*on_host)

@@ -46,6 +46,7 @@ def test_rows_as_people_save_them_read_alike(tmp_path, content):
         ("r.txt", "1,1,2,3,4,0.5\n3,1,2,3,4,0.5", "line 2: frame 3 is not among"),
         ("r.txt", "1.5,1,2,3,4,0.5", "frame 1.5 is not among"),
         ("r.txt", "1 1 2 3 4,5", "six finite numbers"),
+        ("r.txt", "#N/A,1,2,3,4,0.5", "six finite numbers"),
         ("r.txt", "1,1,2,3,4,nan", "six finite numbers"),
         ("r.txt", "1,1,2,-3,4,0.5", "negative"),
         ("r.json", '[{"image_id": 2, "bbox": [1, 2, 3, 4], "score": 1}]', "entry 1: frame 2 is not among"),

@@ -202,7 +202,9 @@ def test_boxes_stay_on_their_pixels_through_flip_and_resize_and_come_back_in_the
 
 
 def test_a_crop_cuts_people_and_ignores_those_mostly_outside_it():
-    rgb, _ = EXHAUSTIVE.targets(labels_of([[-50, 0, -40, 20], [-4, 0, 6, 20], [44, 0, 54, 20]]))
+    rgb, _ = EXHAUSTIVE.targets(
+        labels_of([[-50, 0, -40, 20], [-4, 0, 6, 20], [44, 0, 54, 20]], size=(32, 48))
+    )
     assert rgb.xyxy[rgb.valid].tolist() == [[0, 0, 6, 20], [44, 0, 48, 20]]
     assert rgb.ignore[rgb.valid].tolist() == [False, True]
 
