@@ -34,6 +34,5 @@ def load(path: str | Path, config: "ConfigDict | str | Path | None" = None, dtyp
     """Opens a run folder or a model file. `config` is needed only for a model with your own fusion block."""
     from rgbt_jax.inference.model_file import load_model
 
-    if isinstance(config, str | Path):
-        config = get_config(config)
-    return load_model(path, None if config is None else config.model.fusion, dtype)
+    loaded = get_config(config) if isinstance(config, str | Path) else config
+    return load_model(path, None if loaded is None else loaded.model.fusion, dtype)

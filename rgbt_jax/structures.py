@@ -5,11 +5,17 @@ Images are NHWC in RGB order. Points are (x, y) and boxes (x1, y1, x2, y2), in c
 """
 
 import dataclasses
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from flax import struct
 from jaxtyping import Array, Bool, Float, PyTree, UInt32
+
+if TYPE_CHECKING:
+    AnyArray: TypeAlias = Any
+else:
+    # A batch is built from NumPy arrays on the host, and holds JAX arrays on the device.
+    AnyArray = Array | np.ndarray
 
 Params: TypeAlias = dict[str, Any]
 FeatureMap: TypeAlias = Float[Array, "batch height width channels"]
@@ -25,9 +31,9 @@ STRIDE = 8
 class Pair(struct.PyTreeNode):
     """Aligned images on a scale of 0 to 255, padded at the bottom and right to a multiple of 16."""
 
-    rgb: Float[Array, "batch height width 3"]
-    aux: Float[Array, "batch height width 3"]
-    valid: PixelMask
+    rgb: Float[AnyArray, "batch height width 3"]
+    aux: Float[AnyArray, "batch height width 3"]
+    valid: Bool[AnyArray, "batch height width"]
 
 
 class Batch(struct.PyTreeNode):
@@ -36,18 +42,18 @@ class Batch(struct.PyTreeNode):
     pair: Pair
     targets: PyTree
     # One raw random key for each example, so that sampling does not depend on the number of devices.
-    keys: UInt32[Array, "batch 2"]
+    keys: UInt32[AnyArray, "batch 2"]
 
 
 class Points(struct.PyTreeNode):
-    xy: Float[Array, "*batch points 2"]
-    valid: Bool[Array, "*batch points"]
+    xy: Float[AnyArray, "*batch points 2"]
+    valid: Bool[AnyArray, "*batch points"]
 
 
 class Boxes(struct.PyTreeNode):
-    xyxy: Float[Array, "*batch boxes 4"]
-    ignore: Bool[Array, "*batch boxes"]
-    valid: Bool[Array, "*batch boxes"]
+    xyxy: Float[AnyArray, "*batch boxes 4"]
+    ignore: Bool[AnyArray, "*batch boxes"]
+    valid: Bool[AnyArray, "*batch boxes"]
 
 
 class Detections(struct.PyTreeNode):

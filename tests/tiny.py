@@ -67,6 +67,8 @@ def get_config(variant=""):
     config.pretrain.steps, config.train.steps = 4, 6
     if variant == "detect":
         config.model.update(head_dim=8, head_heads=1)
+        # Adam's first step would blow rounding differences in a zero gradient up to a whole step.
+        config.train.update(optimizer="sgd", learning_rate=0.01)
         config.detection.content_weight = 0.1
         config.pretrain.steps, config.train.steps = 0, 2
     return config

@@ -28,7 +28,8 @@ def _parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     parser = _parser()
-    args, args.overrides = parser.parse_known_args(argv)
+    args, unknown = parser.parse_known_args(argv)
+    args.overrides = unknown
     if args.overrides and args.command != "train":
         parser.error(f"unrecognized arguments: {' '.join(args.overrides)}")
     tune_process()

@@ -7,7 +7,7 @@ import platform
 from pathlib import Path
 
 # From glibc's malloc.h.
-_M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 
 def tune_process() -> None:
@@ -19,7 +19,8 @@ def tune_process() -> None:
     logging.getLogger().addHandler(logging.NullHandler())
     if platform.libc_ver()[0] == "glibc":
         # XLA frees its temporary buffer after every call. Keep it, instead of faulting it in again.
+        # Buffers past 1 GiB do go back: a kept one is not always reused, which would double the peak.
         mallopt = ctypes.CDLL(None).mallopt
-        mallopt(_M_MMAP_MAX, 0)
+        mallopt(_M_MMAP_THRESHOLD, 2**30)
         mallopt(_M_TRIM_THRESHOLD, -1)
         mallopt(_M_ARENA_MAX, 1)

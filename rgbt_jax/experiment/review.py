@@ -39,7 +39,7 @@ def show_reconstructions(
     batch = jax.tree.map(lambda x: x[:_PICTURES], pipeline.batch(0))
     views = jax.device_get(compiled(rebuild)(params, batch.pair, batch.keys))
     rows = np.concatenate([view.rgb for view in views] + [view.aux for view in views], axis=2)
-    log.show(step, "reconstructions", as_picture(np.vstack(rows)))
+    log.show(step, "reconstructions", as_picture(np.vstack(list(rows))))
 
 
 @dataclasses.dataclass(frozen=True)

@@ -88,13 +88,7 @@ def load_model(path: str | Path, fusion: Fusion | None = None, dtype: str = "aut
 def _assemble(
     description: dict[str, Any], params: dict[str, Any], fusion: Fusion | None, dtype: str
 ) -> Model:
-    architecture, settings = (
-        {
-            name: tuple(value) if isinstance(value, list) else value
-            for name, value in description[part].items()
-        }
-        for part in ("architecture", "settings")
-    )
+    architecture, settings = _with_tuples(description["architecture"]), _with_tuples(description["settings"])
     if not isinstance(architecture["fusion"], str):
         if not callable(fusion):
             raise InputError(
@@ -110,3 +104,8 @@ def _assemble(
     return Model(
         task, jax.device_put(params), Cameras.from_json(description["cameras"]), description["provenance"]
     )
+
+
+def _with_tuples(fields: dict[str, Any]) -> dict[str, Any]:
+    """JSON gives lists, and a module's fields must be hashable."""
+    return {name: tuple(value) if isinstance(value, list) else value for name, value in fields.items()}

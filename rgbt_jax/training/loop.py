@@ -64,8 +64,8 @@ class Trainer:
         return Checkpoints.open(self.workdir / "checkpoints" / stage)
 
     def _first_state(self, stage: Stage, checkpoints: Checkpoints) -> State:
-        start = functools.partial(State.start, optimizer=stage.recipe.transformation())
-        start = jax.jit(start, out_shardings=self.devices.replicated)
+        make_state = functools.partial(State.start, optimizer=stage.recipe.transformation())
+        start = jax.jit(make_state, out_shardings=self.devices.replicated)
         if checkpoints.step:
             return checkpoints.restore(start.eval_shape(weight_shapes(stage.task.model)))
         return start(jax.device_get(stage.first_weights()))

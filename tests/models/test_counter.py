@@ -12,7 +12,7 @@ from rgbt_jax.losses.reconstruction import reconstruction_loss
 from rgbt_jax.models.counter import Counter
 from rgbt_jax.models.mat import MAT
 from rgbt_jax.models.reconstructor import MaskedAutoencoder
-from rgbt_jax.models.weights import count_weights
+from rgbt_jax.models.weights import count_weights, weight_shapes
 from rgbt_jax.ops.compilation import compiled, forward
 
 SMALL = {"width": 0.05, "fusion_dim": 16, "fusion_heads": 2}
@@ -104,3 +104,15 @@ def test_sizes_are_those_of_the_original_networks(name, original):
     assert weights("rgb") == pytest.approx(original, rel=1e-3)
     assert weights("early") == weights("rgb") + 27 * 64
     assert weights("late") < weights("mat") == pytest.approx(original, rel=0.15)
+
+
+def test_remat_keeps_far_less_for_the_gradient():
+    def kept(remat):
+        model, pair = Counter("bl", "late", remat=remat), stack_pairs(scenes((512, 512)))
+        _, pull_back = jax.eval_shape(
+            lambda params: jax.vjp(lambda params: model.apply({"params": params}, pair), params),
+            weight_shapes(model),
+        )
+        return sum(array.size for array in jax.tree.leaves(pull_back))
+
+    assert kept(remat=True) < kept(remat=False) / 3

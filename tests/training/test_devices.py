@@ -27,9 +27,10 @@ def run_spread(way, workdir, config):
 
 def assert_same_log(found, expected):
     """Every loss, gradient norm and validation score."""
-    found, expected = (jax.tree.flatten(runs.rows(workdir)) for workdir in (found, expected))
-    assert found[1] == expected[1]
-    assert found[0] == pytest.approx(expected[0], rel=2e-3, abs=1e-5)
+    for ours, theirs in zip(
+        *(jax.tree.leaves(runs.rows(workdir)) for workdir in (found, expected)), strict=True
+    ):
+        assert ours == (pytest.approx(theirs, rel=1e-3, abs=1e-5) if isinstance(theirs, float) else theirs)
 
 
 @pytest.mark.parametrize("way", ["jit", "pmap", "hosts"])
