@@ -5,7 +5,7 @@ from typing import Any
 
 from ml_collections import ConfigDict
 
-from rgbt_jax.configs.base import base_config
+from rgbt_jax.configs.base import IMAGENET_VGG16, base_config
 from rgbt_jax.data.augment import size_with_short_side
 from rgbt_jax.models.detector import Detector
 from rgbt_jax.tasks.detection import Detection

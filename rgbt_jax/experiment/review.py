@@ -92,9 +92,10 @@ class Selection:
         for params in [last] if best.provenance["step"] == steps else [last, best.params]:
             if has_collapsed(predict_split(best.task, params, fullest), fullest.labels):
                 raise TrainingError(
-                    "The model's output has collapsed to zero: it finds next to nobody in its own training images. "
-                    "The Bayesian loss does this in sparse scenes, where the own_count preset does not. Otherwise "
-                    f"lower train.learning_rate, or train for longer. The weights are kept in {self.path.parent}."
+                    "The model's output has collapsed to zero: it finds next to nobody in its own training "
+                    "images. The Bayesian loss does this in sparse scenes: use the own_count preset there. "
+                    "Otherwise lower train.learning_rate, or train for longer. "
+                    f"The weights are kept in {self.path.parent}."
                 )
 
 
