@@ -26,8 +26,7 @@ def run(args: argparse.Namespace) -> None:
     pairs = pair_paths(args.rgb, args.aux)
     counts, failures = predict_files(open_model(args), pairs, args.out, overlays=not args.no_overlays)
     if counts:
-        print(
-            f"{len(counts)} pairs, {sum(counts) / len(counts):.1f} people on average: {args.out / 'predictions.jsonl'}"
-        )
+        mean = sum(counts) / len(counts)
+        print(f"{len(counts)} pairs, {mean:.1f} people on average: {args.out / 'predictions.jsonl'}")
     if failures:
         raise InputError(f"{len(failures)} of {len(pairs)} pairs could not be read:\n" + "\n".join(failures))

@@ -31,7 +31,7 @@ def detection_config() -> ConfigDict:
     """The paper's model and Faster R-CNN's optimiser, with no number of steps."""
     model = _defaults(Detector, "dtype", "parent", "name")
     config = base_config("detection", model, _defaults(Detection, "model", "min_height", "most_boxes"))
-    config.imagenet = "timm/vgg16.tv_in1k"
+    config.imagenet = IMAGENET_VGG16
     config.data.augment.flip = 0.5
     # The transformers are new and VGG has no normalisation, so the first steps need warm-up and clipping.
     config.train.update(optimizer="sgd", learning_rate=1e-3, weight_decay=5e-4, schedule="step")

@@ -1,7 +1,7 @@
 """Resizing, cropping, flipping and exposure, applied alike to both cameras and the labels."""
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import cv2
 import numpy as np
@@ -88,12 +88,21 @@ class Augmentation:
             rgb = np.zeros_like(rgb)
         return Example(rgb, aux, example.labels)
 
+    def largest_result(self, sizes: Iterable[tuple[int, int]]) -> tuple[int, int]:
+        """`crop`, or less where images of these sizes cannot fill it."""
+        largest = np.max(
+            [np.multiply(size, self._first_scale(size) * self.scale[1]) for size in set(sizes)], axis=0
+        )
+        height, width = np.minimum(np.ceil(largest), self.crop).astype(int).tolist()
+        return height, width
+
+    def _first_scale(self, size: Iterable[int]) -> float:
+        return self.short_side / min(size) if self.short_side else 1
+
     def _scaled_crop(self, example: Example, rng: np.random.Generator) -> Example:
         """Crops first, so that only the pixels which are kept get resized."""
         size = np.array(example.rgb.shape[:2])
-        scale = np.exp(rng.uniform(*np.log(self.scale))) * (
-            self.short_side / size.min() if self.short_side else 1
-        )
+        scale = np.exp(rng.uniform(*np.log(self.scale))) * self._first_scale(size)
         wanted = np.array(self.crop) * rng.uniform(self.smallest_crop, 1, 2)
         window = np.clip(np.round(wanted / scale), 1, size).astype(int)
         # People marked on the frame's edge, or just past it, belong to the frame.

@@ -6,10 +6,12 @@ import tarfile
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
+from typing import IO
 
 import numpy as np
 
 from rgbt_jax.data.example import BoxLabels, Labels
+from rgbt_jax.data.labels import marks
 from rgbt_jax.errors import InputError
 
 KAIST_SIZE = (512, 640)
@@ -42,6 +44,8 @@ def parse_bbgt(text: str, source: str) -> BoxLabels:
                 f"{source}, line {number}: cannot read {line[:80]!r}. A bbGt line starts with a label, "
                 "then x, y, width, height and an occlusion of 0, 1 or 2, separated by spaces."
             ) from None
+    if len(rows) > marks.MAX_LABELS:
+        raise InputError(f"{source} has over {marks.MAX_LABELS:,} labels for one image. Tile the image.")
     return _box_labels(rows)
 
 
@@ -60,7 +64,7 @@ def read_test_labels(path: str | Path) -> list[Labels]:
 
 
 def _checked(row: _Row) -> _Row:
-    if not np.isfinite(row).all() or min(row[2:4]) < 0 or row[4] not in (0, 1, 2):
+    if not (np.abs(row) <= marks.MAX_COORDINATE).all() or min(row[2:4]) < 0 or row[4] not in (0, 1, 2):
         raise ValueError(f"impossible box {list(row[:4])} or occlusion {row[4]}")
     return row
 
@@ -76,8 +80,9 @@ def _frame_labels(frame: str, size: tuple[int, int], boxes: BoxLabels) -> Labels
 
 
 def _read_json(path: Path) -> list[Labels]:
+    content = marks.read_bytes(path)
     try:
-        document = json.loads(path.read_bytes())
+        document = json.loads(content)
         images = sorted(document["images"], key=lambda image: image["id"])
         if [image["id"] for image in images] != list(range(len(images))):
             raise ValueError("the image ids do not count up from 0")
@@ -91,7 +96,7 @@ def _read_json(path: Path) -> list[Labels]:
             _frame_labels(image["im_name"], (image["height"], image["width"]), _box_labels(rows[image["id"]]))
             for image in images
         ]
-    except (ValueError, KeyError, TypeError, OSError) as error:
+    except marks.PARSING_ERRORS as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else error
         raise InputError(
             f"{path} is not a label file like KAIST_annotation.json: {cause}. It needs `images` (id, "
@@ -103,13 +108,17 @@ def _read_json(path: Path) -> list[Labels]:
 def _read_bbgt_files(path: Path) -> list[Labels]:
     frames: dict[str, BoxLabels] = {}
     try:
-        for name, content in _text_files(path):
+        for name, file in _text_files(path):
+            with file:
+                content = file.read(marks.MAX_TEXT_BYTES + 1)
             match = _KAIST_FRAME.search(name)
             if not match or PurePosixPath(name).name.startswith("."):
                 continue
             frame = "set{}/{}/{}".format(*match.groups())
             if frame in frames:
                 raise InputError(f"{path} has two label files for {frame}. Give a folder with one release.")
+            if len(content) > marks.MAX_TEXT_BYTES:
+                raise InputError(f"{path}/{name} is past the limit of {marks.MAX_TEXT_BYTES >> 20} MB.")
             frames[frame] = parse_bbgt(content.decode("utf-8-sig", "replace"), f"{path}/{name}")
     except (OSError, EOFError, tarfile.TarError, zipfile.BadZipFile) as error:
         raise InputError(f"Cannot read {path}: {error}. Copy or download it again.") from None
@@ -117,14 +126,14 @@ def _read_bbgt_files(path: Path) -> list[Labels]:
     return [_frame_labels(frame, KAIST_SIZE, frames[frame]) for frame in sorted(frames)]
 
 
-def _text_files(path: Path) -> Iterator[tuple[str, bytes]]:
+def _text_files(path: Path) -> Iterator[tuple[str, IO[bytes]]]:
     if path.is_dir():
-        yield from ((file.relative_to(path).as_posix(), file.read_bytes()) for file in path.rglob("*.txt"))
+        yield from ((file.relative_to(path).as_posix(), file.open("rb")) for file in path.rglob("*.txt"))
     elif zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as zipped:
-            yield from ((name, zipped.read(name)) for name in zipped.namelist() if name.endswith(".txt"))
+            yield from ((name, zipped.open(name)) for name in zipped.namelist() if name.endswith(".txt"))
     elif tarfile.is_tarfile(path):
         with tarfile.open(path) as archive:
             for member in archive:
                 if member.isfile() and member.name.endswith(".txt") and (file := archive.extractfile(member)):
-                    yield member.name, file.read()
+                    yield member.name, file

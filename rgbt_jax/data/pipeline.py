@@ -1,6 +1,7 @@
 """The endless stream of training batches. Its content follows from the seed and the step alone."""
 
 import dataclasses
+import functools
 import os
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -46,6 +47,10 @@ class Pipeline:
     def _batched(self, size: int) -> grain.MapDataset[Any]:
         return self._order().random_map(self._sample).batch(size, batch_fn=self._stack)
 
+    @functools.cached_property
+    def _size(self) -> tuple[int, int]:
+        return self.augmentation.largest_result(labels.size for labels in self.split.labels)
+
     def _order(self) -> grain.MapDataset[Any]:
         return (
             grain.MapDataset.range(len(self.split))
@@ -61,4 +66,4 @@ class Pipeline:
     def _stack(self, samples: Sequence[tuple[Example, PyTree, np.ndarray]]) -> Batch:
         examples, targets, keys = zip(*samples, strict=True)
         stacked = jax.tree.map(lambda *leaves: np.stack(leaves), *targets)
-        return Batch(stack_pairs(examples, self.augmentation.crop), stacked, np.stack(keys))
+        return Batch(stack_pairs(examples, self._size), stacked, np.stack(keys))

@@ -14,7 +14,7 @@ from rgbt_jax.drawing.overlays import save_picture
 from rgbt_jax.errors import InputError
 from rgbt_jax.inference.model_file import load_model
 from rgbt_jax.models.imagenet import read_vgg, with_imagenet
-from rgbt_jax.models.weights import initial_weights, matched, with_backbone
+from rgbt_jax.models.weights import initial_weights, matched, weight_shapes, with_backbone
 from rgbt_jax.structures import Params
 
 _SAMPLES = 4
@@ -76,4 +76,4 @@ class FirstWeights:
     def from_file(self, model: nn.Module) -> Params:
         source = self.config.init_from
         donor = load_model(source, self.config.model.fusion)
-        return matched(initial_weights(model, self.config.seed), donor.params, source)
+        return matched(weight_shapes(model), donor.params, source)

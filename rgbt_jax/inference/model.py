@@ -16,7 +16,7 @@ from rgbt_jax.tasks.kinds import MainTask
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Result(Prediction):
-    """A counter fills `density`. A detector fills `boxes` and `scores`, with those that reach its threshold."""
+    """A counter fills `density`. A detector fills `boxes` and `scores`, down to its threshold."""
 
     rgb: Image = dataclasses.field(repr=False)
     aux: Image = dataclasses.field(repr=False)  # as the model saw it: aligned and scaled

@@ -10,6 +10,7 @@ import numpy as np
 import safetensors.numpy
 
 from rgbt_jax.data.cameras import Cameras
+from rgbt_jax.data.labels.marks import PARSING_ERRORS
 from rgbt_jax.errors import InputError
 from rgbt_jax.files import write_whole
 from rgbt_jax.inference.model import Model
@@ -72,14 +73,7 @@ def load_model(path: str | Path, fusion: Fusion | None = None, dtype: str = "aut
         return _assemble(description, params, fusion, dtype)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
-    except (
-        safetensors.SafetensorError,
-        ValueError,
-        LookupError,
-        TypeError,
-        AttributeError,
-        ArithmeticError,
-    ) as error:
+    except (safetensors.SafetensorError, *PARSING_ERRORS) as error:
         raise InputError(
             f"{path} is damaged, or is not an rgbt-jax model file ({error!r}). Copy it again."
         ) from error

@@ -15,7 +15,7 @@ _SIGMA_PER_DISTANCE = 0.3
 def adaptive_sigmas(
     xy: Float[np.ndarray, "people 2"], bounds: tuple[float, float]
 ) -> Float[np.ndarray, " people"]:
-    """0.3 of the mean distance to the three nearest neighbours, or to as many as there are (Zhang et al., 2016)."""
+    """0.3 of the mean distance to the nearest neighbours, of which up to three count (Zhang et al., 2016)."""
     if len(xy) < 2:
         return np.full(len(xy), bounds[1], np.float32)
     distances, _ = KDTree(xy).query(xy, k=min(_NEIGHBOURS + 1, len(xy)))

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from rgbt_jax.data.labels import marks
 from rgbt_jax.errors import InputError
 from rgbt_jax.metrics.miss_rate import ranked
 from rgbt_jax.structures import Prediction
@@ -19,12 +20,7 @@ _COLUMNS = ["frame", "x", "y", "w", "h", "score"]
 def read_results(path: str | Path, frames: int) -> list[Prediction]:
     """One prediction for each frame of the list, whatever the order of the file."""
     path = Path(path)
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Give a detector's result file.") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    text = marks.read_text(path, marks.MAX_FILE_BYTES)
     first, entries = (0, _coco_entries(text, path)) if _is_coco(path) else (1, _text_entries(text))
 
     rows: list[list[list[float]]] = [[] for _ in range(frames)]
@@ -87,7 +83,7 @@ def _coco_entries(text: str, path: Path) -> list[tuple[str, list[Any]]]:
             (f"entry {number}", [box["image_id"], *box["bbox"], box["score"]])
             for number, box in enumerate(detections, 1)
         ]
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
+    except marks.PARSING_ERRORS as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else error
         raise InputError(
             f"{path} is not a COCO result file: {cause}. Give a list of people, each with image_id, "
@@ -98,7 +94,7 @@ def _coco_entries(text: str, path: Path) -> list[tuple[str, list[Any]]]:
 def _numbers(fields: list[Any], place: str) -> list[float]:
     try:
         numbers = [float(field) for field in fields]
-    except (ValueError, TypeError):
+    except marks.PARSING_ERRORS:
         numbers = []
     if len(numbers) != len(_COLUMNS) or not all(map(math.isfinite, numbers)):
         raise InputError(

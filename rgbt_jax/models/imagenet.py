@@ -14,7 +14,7 @@ Layer = tuple[Float[np.ndarray, "3 3 inputs outputs"], Float[np.ndarray, " outpu
 
 
 def read_vgg(source: str) -> dict[str, Layer]:
-    """Layers by name, such as "conv3_1", from a .safetensors file or a Hugging Face repository in timm's layout."""
+    """Layers named like "conv3_1", from a .safetensors file or a Hugging Face repository of timm's."""
     try:
         tensors = safetensors.numpy.load_file(
             source if source.endswith(".safetensors") else _download(source)

@@ -168,9 +168,14 @@ def _progress(stage: str, first: int, last: int) -> tqdm:
 def _stop_requests() -> Iterator[threading.Event]:
     """Turns Ctrl-C and SIGTERM into a request, so that the loop can save first."""
     stop = threading.Event()
+
+    def request(*_: object) -> None:
+        stop.set()
+        signal.signal(signal.SIGINT, previous[signal.SIGINT])  # Ctrl-C again does not wait.
+
     # Only the main thread may handle signals.
     signals = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
-    previous = {number: signal.signal(number, lambda *_: stop.set()) for number in signals}
+    previous = {number: signal.signal(number, request) for number in signals}
     try:
         yield stop
     finally:

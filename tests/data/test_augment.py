@@ -37,3 +37,11 @@ def test_batches_follow_from_the_step_and_hosts_share_them_out():
     assert pipeline.ids(2) == [f"train_000{index}" for index in order[8:]]
     shares = [next(pipeline.batches(2, host, hosts=2)).pair.rgb for host in range(2)]
     np.testing.assert_array_equal(np.concatenate(shares), first[2].pair.rgb)
+
+
+def test_small_images_are_not_padded_to_a_large_crop():
+    split = Scenes(size=(30, 100), people=(1, 3), pairs=(2, 0, 0)).splits()["train"]
+    batch = Pipeline(
+        split, Augmentation(crop=(256, 64), scale=(1, 1.5)), lambda labels: None, 2, seed=0
+    ).batch(0)
+    assert batch.pair.valid.shape == (2, 48, 64)

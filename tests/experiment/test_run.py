@@ -97,3 +97,31 @@ def test_without_data_a_benchmark_says_what_to_download(tmp_path):
     config.data.data_dir = str(tmp_path)
     with pytest.raises(rgbt_jax.InputError, match=r"(?s)RGBT-CC-CVPR2021\.zip.*manual"):
         rgbt_jax.train_and_evaluate(config, tmp_path / "run")
+
+
+@pytest.mark.parametrize(("config", "tree"), [("kaist", trees.kaist), ("cvc14", trees.cvc14)])
+def test_a_detection_benchmark_builds_trains_and_writes_results(config, tree, tmp_path, capsys):
+    data, run, found = tree(tmp_path / "download"), tmp_path / "run", tmp_path / "found.txt"
+    small = ("model.width=0.01", "model.head_dim=16", "imagenet=", "data.augment.crop=64,64", "train.steps=1")
+    unscaled = ("data.augment.short_side=0", "detection.short_side=0", "model.anchor_heights=40,60")
+    assert (
+        train(
+            run, f"data.root={data}", *small, *unscaled, "model.anchor_aspect=0.4", config=f"{config}:halfway"
+        )
+        == 0
+    )
+    capsys.readouterr()
+    outputs = ("--json", f"--results={found}", f"--plot={tmp_path / 'curve.png'}")
+    assert main(["evaluate", str(run), f"--data={data}", "--split=test", *outputs]) == 0
+    scores = json.loads(capsys.readouterr().out)
+    assert scores["miss_rate"] == pytest.approx(runs.results(run)["test"]["miss_rate"])
+    assert scores["partial"]
+    assert (tmp_path / "curve.png").stat().st_size > 0
+    if config == "kaist":
+        assert (
+            main(
+                ["score", str(data / "annotations_KAIST_test_set"), str(found), "--protocol=kaist", "--json"]
+            )
+            == 0
+        )
+        assert json.loads(capsys.readouterr().out)["miss_rate"] == pytest.approx(scores["miss_rate"])

@@ -1,4 +1,4 @@
-"""The loop and the step, on a task small enough to solve by hand."""
+"""The loop and the step, on a task small enough to solve on paper."""
 
 import dataclasses
 

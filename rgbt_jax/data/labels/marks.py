@@ -13,7 +13,9 @@ from rgbt_jax.errors import InputError
 MAX_LABELS = 100_000  # in one image
 MAX_FILE_BYTES = 512 * 2**20  # a file that labels a whole folder
 MAX_TEXT_BYTES = 16 * 2**20  # a text file that labels one image
-_MAX_COORDINATE = 1e6
+MAX_COORDINATE = 1e6
+# What picking apart a document of the wrong shape can raise.
+PARSING_ERRORS = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
@@ -46,7 +48,7 @@ class MarkedImage:
 def number(value: Any) -> float:
     """A coordinate, with a decimal point or a decimal comma."""
     result = float(value.replace(",", ".") if isinstance(value, str) else value)
-    if not math.fabs(result) <= _MAX_COORDINATE:
+    if not math.fabs(result) <= MAX_COORDINATE:
         raise ValueError(f"{value!r} is not a coordinate")
     return result
 
@@ -75,7 +77,7 @@ def declared_size(height: Any, width: Any) -> Size | None:
 def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
     try:
         if path.stat().st_size > limit:
-            raise InputError(f"{path} is past the limit of {limit >> 20} MB for a label file. Split it.")
+            raise InputError(f"{path} is past the limit of {limit >> 20} MB for such a file. Split it.")
         return path.read_bytes()
     except OSError as error:
         raise InputError(f"Cannot open {path}: {error.strerror}.") from None
@@ -95,6 +97,6 @@ def expecting(what: str, where: object) -> Iterator[None]:
         yield
     except InputError:
         raise
-    except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError) as error:
+    except PARSING_ERRORS as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)[:200]
         raise InputError(f"{where}: {cause}. Expected {what}; mend it or export it again.") from None

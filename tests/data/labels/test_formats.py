@@ -1,18 +1,17 @@
-"""One set of labels, written by hand in every format, must give one set of targets."""
+"""One set of labels, spelled out in every format, must give one set of targets."""
 
 import json
-import re
 import unicodedata
 
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
 
 from rgbt_jax.data.dataset import open_dataset
 from rgbt_jax.data.labels import marks
 from rgbt_jax.errors import InputError
 from tests import trees
+from tests.damage import EDITS, damaged
 
 BOXES = [[16, 12, 32, 60], [64, 24, 97, 72]]
 POINTS = [[24, 36], [80.5, 48]]
@@ -203,39 +202,13 @@ def test_an_oversized_label_file_is_refused_unread(tmp_path):
         read(tmp_path)
 
 
-TOKENS = [
-    "",
-    "null",
-    "[]",
-    "{}",
-    "-1",
-    "1e999",
-    "NaN",
-    "true",
-    '"a"',
-    "[[]]",
-    "<a/>",
-    ",",
-    ";",
-    "\n",
-    "\0",
-    "9" * 400,
-]
-
-
 @pytest.mark.parametrize("name", ["yolo", "coco", "voc", "labelme", "cvat", "csv", "json points"])
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(edits=st.lists(st.tuples(st.integers(0, 999), st.sampled_from(TOKENS)), min_size=1, max_size=2))
+@given(edits=EDITS)
 def test_a_damaged_file_gives_finite_labels_or_our_own_error(tmp_path, name, edits):
-    def damage(text):
-        pieces = re.findall(r'"[^"]*"|[\w.]+|\W', text) or [""]
-        for place, token in edits:
-            pieces[place % len(pieces)] = token
-        return "".join(pieces)
-
     files = (BOX_FORMATS | POINT_FORMATS)[name]
     first = next(iter(files))
-    write(tmp_path, files | {first: damage(files[first])})
+    write(tmp_path, files | {first: damaged(files[first], edits)})
     try:
         splits = open_dataset("folder", str(tmp_path), hold_out=False).splits
     except InputError as error:
