@@ -5,7 +5,7 @@ from typing import Any
 
 def _counting(title: str, scores: dict[str, Any]) -> list[str]:
     game = " ".join(f"{value:7.3f}" for value in scores["game"])
-    line = f"{title:<32}GAME(0..3) {game}   RMSE {scores['rmse']:7.3f}"
+    line = f"{title:<33}GAME(0..3) {game}   RMSE {scores['rmse']:7.3f}"
     if "best_constant" in scores:
         line += f"   (the best constant answer: GAME(0) {scores['best_constant']:.3f})"
     parts = ((name.replace("_", " "), part) for name, part in scores.items() if isinstance(part, dict))

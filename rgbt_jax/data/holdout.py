@@ -27,15 +27,20 @@ def _choose(entries: list[Entry], share: float) -> list[Entry]:
     recordings = collections.defaultdict(list)
     for entry in entries:
         recordings[entry.recording].append(entry)
+    # A recording of empty scenes, such as CVC-14's negatives, cannot tell models apart.
+    peopled = {
+        name: frames for name, frames in recordings.items() if any(len(e.labels.points) for e in frames)
+    }
+    candidates = peopled or recordings
     target = share * len(entries)
     chosen: list[Entry] = []
     # The order of a hash is the same everywhere, and does not favour the first or the last recordings.
-    for name in sorted(recordings, key=lambda name: zlib.crc32(ascii(name).encode())):
+    for name in sorted(candidates, key=lambda name: zlib.crc32(ascii(name).encode())):
         if abs(len(chosen) + len(recordings[name]) - target) < abs(len(chosen) - target):
             chosen += recordings[name]
     if len(chosen) >= target / 2:
         return chosen
-    smallest = min(recordings.values(), key=len)
+    smallest = min(candidates.values(), key=len)
     if len(recordings) > 1 and not chosen and len(smallest) <= len(entries) / 3:
         return smallest
     return entries[len(entries) - round(target) :]

@@ -61,7 +61,7 @@ class Selection:
         scores = task.score(predictions, split.labels)
         log.write(step, val=scores)
         best_error = task.error(self.best().provenance["validation"]) if self.path.exists() else math.inf
-        if task.error(scores) < best_error:
+        if task.error(scores) <= best_error:  # Of equals, the later has trained more.
             provenance = {
                 "data": self.dataset.name,
                 "classes": self.classes,

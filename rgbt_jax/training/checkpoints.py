@@ -1,12 +1,14 @@
 """The latest state of one stage, saved with Orbax."""
 
 import contextlib
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
 import orbax.checkpoint as ocp
 
 from rgbt_jax.errors import InputError, TrainingError
+from rgbt_jax.training.devices import is_lead
 from rgbt_jax.training.step import State
 
 
@@ -15,9 +17,10 @@ class Checkpoints:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        options = ocp.CheckpointManagerOptions(
-            max_to_keep=1, cleanup_tmp_directories=True, enable_async_checkpointing=False
-        )
+        # What a kill in mid-save left. Orbax's own clean-up runs in a thread, and can delete the next save.
+        for unfinished in folder.glob("*.orbax-checkpoint-tmp*") if is_lead() else ():
+            shutil.rmtree(unfinished)
+        options = ocp.CheckpointManagerOptions(max_to_keep=1, enable_async_checkpointing=False)
         self._manager = ocp.CheckpointManager(folder.resolve(), options=options)
 
     @property

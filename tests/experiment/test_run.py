@@ -21,7 +21,7 @@ def test_a_run_logs_both_stages_and_keeps_the_best_model_on_validation(tiny_run)
     rows, results = runs.rows(tiny_run), runs.results(tiny_run)
     trained = [(row["stage"], row["step"]) for row in rows if {"loss", "grad_norm"} <= row.keys()]
     assert trained == [("pretrain", step) for step in range(1, 5)] + [("train", step) for step in range(1, 7)]
-    best = min((row for row in rows if "val" in row), key=lambda row: row["val"]["game"][0])
+    best = min((row for row in reversed(rows) if "val" in row), key=lambda row: row["val"]["game"][0])
     assert (results["best_step"], results["val"], results["resumed_from"]) == (best["step"], best["val"], 0)
     assert len(results["test"]["game"]) == 4
     assert {"reconstructions.png", "val_0.png"} <= {path.name for path in (tiny_run / "pictures").iterdir()}

@@ -171,6 +171,7 @@ def test_cvc14_pairs_by_stem_and_keeps_each_cameras_boxes(tmp_path):
     np.testing.assert_array_equal(night.boxes.xyxy, trees.people(2))
     assert (len(night.aux_boxes.xyxy), night.lighting) == (2, "night")
     assert len(labels["Day/Visible/Train/FramesNeg/000001"].points) == 0
+    assert [len(entry.labels.points) > 0 for entry in survey.splits["val"]] == [True, True]
 
 
 def test_a_cvc14_frame_of_another_size_is_stretched(tmp_path):
