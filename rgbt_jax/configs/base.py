@@ -49,6 +49,15 @@ def base_config(task: str, model: dict[str, Any], settings: dict[str, Any]) -> C
     ).lock()
 
 
+def use_quick_recipe(config: ConfigDict) -> None:
+    """The optimiser of the small presets, for both stages."""
+    for recipe in (config.pretrain, config.train):
+        recipe.update(
+            optimizer="adamw", learning_rate=1e-3, weight_decay=0.05, schedule="cosine", warmup=0.05
+        )
+        recipe.clip_norm = 1.0
+
+
 def apply_variant(config: ConfigDict, variant: str, variants: Mapping[str, dict[str, Any]]) -> ConfigDict:
     """Applies each of the comma-separated names in `variant`. A variant maps dotted keys to values."""
     for name in filter(None, variant.split(",")):

@@ -4,7 +4,7 @@ from typing import Any
 
 from ml_collections import ConfigDict
 
-from rgbt_jax.configs.base import base_config
+from rgbt_jax.configs.base import base_config, use_quick_recipe
 
 _HEADS: dict[str, dict[str, Any]] = {
     "bl": {"model.output": "absolute", "model.density_unit": 1.0, "counting.objective": "bayesian"},
@@ -58,10 +58,6 @@ def small_counting_config() -> ConfigDict:
     config = counting_config()
     config.update_from_flattened_dict(TABLE_ROWS["csrnet_mat_ssp"])
     config.model.update(width=0.25, fusion_dim=32, fusion_heads=2, dropout=0.0, output="rectified")
-    for recipe in (config.pretrain, config.train):
-        recipe.update(
-            optimizer="adamw", learning_rate=1e-3, weight_decay=0.05, schedule="cosine", warmup=0.05
-        )
-        recipe.clip_norm = 1.0
+    use_quick_recipe(config)
     config.data.augment.flip = 0.5
     return config

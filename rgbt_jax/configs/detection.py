@@ -5,7 +5,7 @@ from typing import Any
 
 from ml_collections import ConfigDict
 
-from rgbt_jax.configs.base import IMAGENET_VGG16, base_config
+from rgbt_jax.configs.base import IMAGENET_VGG16, base_config, use_quick_recipe
 from rgbt_jax.data.augment import size_with_short_side
 from rgbt_jax.models.detector import Detector
 from rgbt_jax.tasks.detection import Detection
@@ -63,9 +63,5 @@ def small_detection_config() -> ConfigDict:
     config.model.update(anchor_heights=(), anchor_aspect=0.0, pair_iou=0.7, candidates=600, proposals=60)
     config.detection.update(rpn_positive_iou=0.5, train_candidates=200, train_proposals=32)
     config.detection.update(roi_samples=24, roi_positive_share=0.5, content_weight=1e-4)
-    for recipe in (config.pretrain, config.train):
-        recipe.update(
-            optimizer="adamw", learning_rate=1e-3, weight_decay=0.05, schedule="cosine", warmup=0.05
-        )
-        recipe.clip_norm = 1.0
+    use_quick_recipe(config)
     return config

@@ -42,9 +42,13 @@ def resize(example: Example, size: tuple[int, int]) -> Example:
     )
 
 
-def size_with_short_side(size: tuple[int, int], short_side: int) -> tuple[int, int]:
+def _scale_to(short_side: int, size: Iterable[int]) -> float:
     """A `short_side` of 0 keeps the size."""
-    scale = short_side / min(size) if short_side else 1
+    return short_side / min(size) if short_side else 1
+
+
+def size_with_short_side(size: tuple[int, int], short_side: int) -> tuple[int, int]:
+    scale = _scale_to(short_side, size)
     return round(size[0] * scale), round(size[1] * scale)
 
 
@@ -91,18 +95,16 @@ class Augmentation:
     def largest_result(self, sizes: Iterable[tuple[int, int]]) -> tuple[int, int]:
         """`crop`, or less where images of these sizes cannot fill it."""
         largest = np.max(
-            [np.multiply(size, self._first_scale(size) * self.scale[1]) for size in set(sizes)], axis=0
+            [np.multiply(size, _scale_to(self.short_side, size) * self.scale[1]) for size in set(sizes)],
+            axis=0,
         )
         height, width = np.minimum(np.ceil(largest), self.crop).astype(int).tolist()
         return height, width
 
-    def _first_scale(self, size: Iterable[int]) -> float:
-        return self.short_side / min(size) if self.short_side else 1
-
     def _scaled_crop(self, example: Example, rng: np.random.Generator) -> Example:
         """Crops first, so that only the pixels which are kept get resized."""
         size = np.array(example.rgb.shape[:2])
-        scale = np.exp(rng.uniform(*np.log(self.scale))) * self._first_scale(size)
+        scale = np.exp(rng.uniform(*np.log(self.scale))) * _scale_to(self.short_side, size)
         wanted = np.array(self.crop) * rng.uniform(self.smallest_crop, 1, 2)
         window = np.clip(np.round(wanted / scale), 1, size).astype(int)
         # People marked on the frame's edge, or just past it, belong to the frame.
