@@ -8,6 +8,9 @@ import numpy as np
 
 from rgbt_jax.configs.loading import load_config
 from rgbt_jax.data.augment import Augmentation
+from rgbt_jax.data.cameras import Cameras
+from rgbt_jax.data.example import Split
+from rgbt_jax.drawing.overlays import save_picture
 from rgbt_jax.data.generated import Scenes
 from rgbt_jax.data.pipeline import Pipeline
 from rgbt_jax.models.reconstructor import MaskedAutoencoder
@@ -23,6 +26,7 @@ CONFIGS = {
     "pretraining": "rgbtcc",
     "detector": "kaist",
 }
+_SCENES = 8  # A longer split repeats their files.
 
 
 def random_weights(model, seed=0):
@@ -39,28 +43,39 @@ def random_weights(model, seed=0):
 
 
 class Workload:
-    """Written as MODEL:train:BATCH or MODEL:predict:WIDTHxHEIGHT."""
+    """Written as MODEL:MODE:AMOUNT; see `benchmarks.run`. Its files go in `folder`."""
 
-    def __init__(self, name):
-        model, mode, amount = name.split(":")
-        training = mode == "train"
-        width, height = (
-            (640, 512 if model == "detector" else 480) if training else map(int, amount.split("x"))
-        )
-        config = load_config(CONFIGS[model])
+    def __init__(self, name, folder):
+        self.model, self.mode, amount = name.split(":")
+        self.training, self.folder = self.mode in ("train", "epoch"), folder
+        detects = self.model == "detector"
+        width, height = map(int, amount.split("x")) if "x" in amount else (640, 512 if detects else 480)
+        self.count = int(amount) if self.mode in ("epoch", "evaluate") else 1
+        pairs = {"train": 4, "predict": 1}.get(self.mode, self.count)
+        config = load_config(CONFIGS[self.model])
         # About as many people as the benchmarks have.
-        crowd = {"people": (2, 6), "heights": (60, 160)} if model == "detector" else {"people": (40, 100)}
-        split = Scenes(size=(height, width), pairs=(4 if training else 1, 0, 0), **crowd).splits()["train"]
+        crowd = {"people": (2, 6), "heights": (60, 160)} if detects else {"people": (40, 100)}
+        scenes = Scenes(size=(height, width), pairs=(min(pairs, _SCENES), 0, 0), **crowd).splits()["train"]
+        self.split = _as_files(scenes, folder).select(np.arange(pairs) % len(scenes))
         settings = config.model.to_dict(), config[config.task].to_dict()
-        task = TASKS[config.task].for_data(*settings, split.labels, compute_dtype("auto"))
-        if model == "pretraining":
-            task = Pretraining(MaskedAutoencoder(task.model.trunk()), **config.masking)
-        pipeline = Pipeline(
-            split, Augmentation(**config.data.augment), task.targets, int(amount) if training else 1, 0
+        self.task = TASKS[config.task].for_data(*settings, scenes.labels, compute_dtype("auto"))
+        if self.model == "pretraining":
+            self.task = Pretraining(MaskedAutoencoder(self.task.model.trunk()), **config.masking)
+        batch_size = int(amount) if self.mode == "train" else 1
+        self.pipeline = Pipeline(
+            self.split, Augmentation(**config.data.augment), self.task.targets, batch_size, 0
         )
-        recipe = Recipe(**config["pretrain" if model == "pretraining" else "train"])
+        recipe = Recipe(**config["pretrain" if self.model == "pretraining" else "train"])
         # A tiny rate keeps random weights from diverging, at the same cost.
-        recipe = dataclasses.replace(recipe, learning_rate=1e-9)
-        self.model, self.training, self.task, self.recipe = model, training, task, recipe
-        self.weights, self.example = random_weights(task.model), split[0]
-        self.batch = pipeline.batch(0) if training else None
+        self.recipe = dataclasses.replace(recipe, learning_rate=1e-9)
+        self.weights = random_weights(self.task.model)
+
+
+def _as_files(scenes, folder):
+    def paths(index):
+        return [folder / camera / f"{index}.jpg" for camera in ("rgb", "thermal")]
+
+    for index, example in enumerate(scenes):
+        for path, image in zip(paths(index), (example.rgb, example.aux), strict=True):
+            save_picture(path, image)
+    return Split(scenes.labels, lambda index: Cameras().prepare(*paths(index)))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from flax import struct
-from jaxtyping import Array, Bool, Float, PyTree, UInt32
+from jaxtyping import Array, Bool, Float, PyTree, Real, UInt32
 
 if TYPE_CHECKING:
     AnyArray: TypeAlias = Any
@@ -31,8 +31,8 @@ STRIDE = 8
 class Pair(struct.PyTreeNode):
     """Aligned images on a scale of 0 to 255, padded at the bottom and right to a multiple of 16."""
 
-    rgb: Float[AnyArray, "batch height width 3"]
-    aux: Float[AnyArray, "batch height width 3"]
+    rgb: Real[AnyArray, "batch height width 3"]
+    aux: Real[AnyArray, "batch height width 3"]
     valid: Bool[AnyArray, "batch height width"]
 
 

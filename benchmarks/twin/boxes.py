@@ -1,4 +1,4 @@
-"""The detector's operators in PyTorch, without torchvision. For one image."""
+"""The detector's operators in PyTorch, for one image."""
 
 import math
 
@@ -50,8 +50,19 @@ def nms_in_image(boxes, scores, size, threshold, candidates, keep):
     visible = (boxes[:, 2:] - boxes[:, :2] >= 1).all(1)
     scores, order = scores[visible].topk(min(candidates, int(visible.sum())))
     boxes = boxes[visible][order]
+    kept = (_nms_on_gpu if boxes.is_cuda else _nms_on_cpu)(boxes, scores, threshold, keep)
+    return boxes[kept], scores[kept]
+
+
+def _nms_on_gpu(boxes, scores, threshold, keep):
+    import torchvision  # Only a GPU needs it.
+
+    return torchvision.ops.nms(boxes, scores, threshold)[:keep]
+
+
+def _nms_on_cpu(boxes, scores, threshold, keep):
     # In NumPy, whose small operations cost less than PyTorch's.
-    x1, y1, x2, y2 = boxes.detach().T.contiguous().cpu().numpy()
+    x1, y1, x2, y2 = boxes.detach().T.contiguous().numpy()
     areas, left, kept = (x2 - x1) * (y2 - y1), np.arange(len(boxes)), []
     while len(left) and len(kept) < keep:
         best, left = left[0], left[1:]
@@ -59,7 +70,7 @@ def nms_in_image(boxes, scores, size, threshold, candidates, keep):
         shared = width * np.maximum(np.minimum(y2[best], y2[left]) - np.maximum(y1[best], y1[left]), 0)
         left = left[shared / (areas[best] + areas[left] - shared) <= threshold]
         kept.append(int(best))
-    return boxes[kept], scores[kept]
+    return kept
 
 
 def paired(rgb, aux, threshold):

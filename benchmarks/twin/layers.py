@@ -31,7 +31,7 @@ def load_weights(module, params):
 
 
 def channels_first(images):
-    return torch.from_numpy(np.array(images)).permute(0, 3, 1, 2).contiguous()
+    return torch.from_numpy(np.array(images, np.float32)).permute(0, 3, 1, 2).contiguous()
 
 
 def narrowed(channels, width):

@@ -64,6 +64,22 @@ def flip(example: Example) -> Example:
     return Example(cv2.flip(example.rgb, 1), cv2.flip(example.aux, 1), labels)
 
 
+def shift_aux(example: Example, right: int, down: int) -> Example:
+    """Moves the second camera's image, with its own boxes. The first camera's labels stay."""
+    matrix = np.array([[1, 0, right], [0, 1, down]], np.float32)
+    aux = cv2.warpAffine(
+        example.aux,
+        matrix,
+        example.aux.shape[1::-1],
+        flags=cv2.INTER_NEAREST,
+        borderMode=cv2.BORDER_REPLICATE,
+    )
+    moved = _moved(example.labels, example.labels.size, lambda xy: xy + np.array([right, down]))
+    return Example(
+        example.rgb, aux, dataclasses.replace(example.labels, aux_boxes=moved.aux_boxes or moved.boxes)
+    )
+
+
 def _exposed(image: Image, gain: float) -> Image:
     return np.minimum(image * np.float32(gain), 255)
 
@@ -80,17 +96,38 @@ class Augmentation:
     near_people: float = 0.0  # chance that the crop is placed on a person
     gain: float = 1.0  # each camera is made up to this many times brighter or darker
     drop_rgb: float = 0.0  # chance that the RGB image goes black
+    drop_aux: float = 0.0  # chance that the second camera's does; never both
+    misalign: float = 0.0  # chance that the second camera's image moves against the first and its labels
+    largest_shift: int = 10  # of that move, in pixels along each axis
+    gamma: float = 1.0
+    aspect: float = 1.0
 
     def __call__(self, example: Example, rng: np.random.Generator) -> Example:
         example = self._scaled_crop(example, rng)
         if rng.random() < self.flip:
             example = flip(example)
         rgb, aux = example.rgb, example.aux
+        if self.gamma != 1:
+            rgb, aux = (
+                cv2.LUT(
+                    image,
+                    np.round(255 * np.linspace(0, 1, 256) ** (self.gamma ** rng.uniform(-1, 1))).astype(
+                        np.uint8
+                    ),
+                )
+                for image in (rgb, aux)
+            )
         if self.gain != 1:
             rgb, aux = (_exposed(image, self.gain ** rng.uniform(-1, 1)) for image in (rgb, aux))
-        if rng.random() < self.drop_rgb:
-            rgb = np.zeros_like(rgb)
-        return Example(rgb, aux, example.labels)
+        example, lot = Example(rgb, aux, example.labels), rng.random()
+        if lot < self.drop_rgb:
+            return dataclasses.replace(example, rgb=np.zeros_like(rgb))
+        if lot < self.drop_rgb + self.drop_aux:
+            return dataclasses.replace(example, aux=np.zeros_like(aux))
+        # Only with both cameras: alone, a moved image cannot say where its labels are.
+        if rng.random() < self.misalign:
+            return shift_aux(example, *rng.integers(-self.largest_shift, self.largest_shift + 1, 2).tolist())
+        return example
 
     def largest_result(self, sizes: Iterable[tuple[int, int]]) -> tuple[int, int]:
         """`crop`, or less where images of these sizes cannot fill it."""
@@ -105,6 +142,8 @@ class Augmentation:
         """Crops first, so that only the pixels which are kept get resized."""
         size = np.array(example.rgb.shape[:2])
         scale = np.exp(rng.uniform(*np.log(self.scale))) * _scale_to(self.short_side, size)
+        if self.aspect != 1:
+            scale = scale * np.array([1, self.aspect ** rng.uniform(-1, 1)])
         wanted = np.array(self.crop) * rng.uniform(self.smallest_crop, 1, 2)
         window = np.clip(np.round(wanted / scale), 1, size).astype(int)
         # People marked on the frame's edge, or just past it, belong to the frame.

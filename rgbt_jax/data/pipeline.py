@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import math
 import os
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -12,11 +13,13 @@ import numpy as np
 from jaxtyping import PyTree
 
 from rgbt_jax.data.augment import Augmentation
-from rgbt_jax.data.batching import stack_pairs
+from rgbt_jax.data.batching import padded_size, stack_pairs
 from rgbt_jax.data.example import Example, Labels, Split
 from rgbt_jax.structures import Batch
 
 _MOST_READERS = 8
+# 1.9 GB of 8-bit pairs, which holds RGBT-CC's training split.
+_REMEMBERED_PIXELS = 1030 * 640 * 480
 # Grain's own endless length overflows when it is batched one at a time.
 _ENDLESS = 2**48
 
@@ -34,22 +37,39 @@ class Pipeline:
         positions = range(step * self.batch_size, (step + 1) * self.batch_size)
         return [self.split.labels[self._order()[position]].id for position in positions]
 
-    def batches(self, first_step: int, host: int = 0, hosts: int = 1) -> grain.DatasetIterator[Batch]:
-        """This host's share of each batch, read ahead by threads."""
-        shares = self._batched(self.batch_size // hosts)
+    @property
+    def batch_pixels(self) -> int:
+        return self.batch_size * math.prod(padded_size(self._size))
+
+    def bursts(
+        self, first_step: int, length: int, place: Callable[[Batch], Batch], host: int = 0, hosts: int = 1
+    ) -> grain.DatasetIterator[Batch]:
+        """This host's share of `length` batches at a time. Threads read them ahead, and `place` them."""
+        shares = self._grouped(self.batch_size // hosts)[first_step * hosts + host :: hosts]
         readers = max(1, min(_MOST_READERS, (os.cpu_count() or 1) - 1))
-        options = grain.ReadOptions(num_threads=readers, prefetch_buffer_size=2 * readers + 2)
-        return shares[first_step * hosts + host :: hosts].to_iter_dataset(options).__iter__()
+        readers = int(os.environ.get("X_READERS", readers))
+        options = grain.ReadOptions(num_threads=readers, prefetch_buffer_size=readers + 2)
+        return shares.batch(length, batch_fn=self._burst).map(place).to_iter_dataset(options).__iter__()
 
     def batch(self, step: int) -> Batch:
-        return self._batched(self.batch_size)[step]
+        return self._stack(self._grouped(self.batch_size)[step])
 
-    def _batched(self, size: int) -> grain.MapDataset[Any]:
-        return self._order().random_map(self._sample).batch(size, batch_fn=self._stack)
+    def _grouped(self, size: int) -> grain.MapDataset[Any]:
+        return self._order().random_map(self._sample).batch(size, batch_fn=list)
 
     @functools.cached_property
     def _size(self) -> tuple[int, int]:
         return self.augmentation.largest_result(labels.size for labels in self.split.labels)
+
+    @functools.cached_property
+    def _remembered(self) -> Split:
+        """Decoding costs several times the rest. A shuffled pass would defeat a cache of the latest pairs."""
+        pixels = np.cumsum([math.prod(labels.size) for labels in self.split.labels])
+        kept = functools.cache(self.split.read_images)
+        return Split(
+            self.split.labels,
+            lambda index: (kept if pixels[index] <= _REMEMBERED_PIXELS else self.split.read_images)(index),
+        )
 
     def _order(self) -> grain.MapDataset[Any]:
         return (
@@ -60,10 +80,14 @@ class Pipeline:
         )
 
     def _sample(self, index: int, rng: np.random.Generator) -> tuple[Example, PyTree, np.ndarray]:
-        example = self.augmentation(self.split[index], rng)
+        example = self.augmentation(self._remembered[index], rng)
         return example, self.targets(example.labels), rng.integers(2**32, size=2, dtype=np.uint32)
+
+    def _burst(self, batches: Sequence[Sequence[tuple[Example, PyTree, np.ndarray]]]) -> Batch:
+        joined = self._stack([sample for batch in batches for sample in batch])
+        return jax.tree.map(lambda x: x.reshape(len(batches), -1, *x.shape[1:]), joined)
 
     def _stack(self, samples: Sequence[tuple[Example, PyTree, np.ndarray]]) -> Batch:
         examples, targets, keys = zip(*samples, strict=True)
         stacked = jax.tree.map(lambda *leaves: np.stack(leaves), *targets)
-        return Batch(stack_pairs(examples, self._size), stacked, np.stack(keys))
+        return Batch(stack_pairs(examples, self._size, np.float32), stacked, np.stack(keys))

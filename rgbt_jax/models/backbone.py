@@ -61,6 +61,7 @@ class Backbone(nn.Module):
     kernel_init: Callable = he_normal
     dtype: DTypeLike = jnp.float32
     remat: bool = False  # recompute each stage for its gradient, instead of keeping its activations
+    window: int = 0
 
     @nn.compact
     def __call__(self, pair: Pair, train: bool = False) -> tuple[tuple[FeatureMap, ...], PixelMask]:
@@ -119,7 +120,14 @@ class Backbone(nn.Module):
             reduced = min(channels, max(4, self.fusion_dim * stride // _MAT_TOKEN_PIXELS))
             patch = _MAT_TOKEN_PIXELS // stride
             return MAT(
-                patch, reduced, self.fusion_dim, self.fusion_heads, self.dropout, self.dtype, name=name
+                patch,
+                reduced,
+                self.fusion_dim,
+                self.fusion_heads,
+                self.dropout,
+                self.dtype,
+                self.window,
+                name=name,
             )
         if self.fusion in ("cat", "cat_pairwise") and stage in _CAT_PATCHES:
             return CAT(

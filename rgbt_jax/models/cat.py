@@ -6,7 +6,7 @@ from flax import linen as nn
 from jax.typing import DTypeLike
 from jaxtyping import Array, Bool, Float
 
-from rgbt_jax.models.layers import without_padding
+from rgbt_jax.models.layers import Dense, without_padding
 from rgbt_jax.models.vit import Encoder, embedding_init
 from rgbt_jax.ops.patches import Tokens, from_patches, to_patches, valid_patches
 from rgbt_jax.ops.roi_align import interpolation_weights
@@ -63,19 +63,17 @@ class CAT(nn.Module):
 
     def _embed(self, features: FeatureMap, valid: PixelMask, camera: str) -> Tokens:
         channels = reduced_channels(features.shape[-1], self.patch, self.dim)
-        reduced = without_padding(
-            nn.Dense(channels, dtype=self.dtype, name=f"{camera}_reduce")(features), valid
-        )
-        return nn.Dense(self.dim, dtype=self.dtype, name=f"{camera}_encode")(to_patches(reduced, self.patch))
+        reduced = without_padding(Dense(channels, dtype=self.dtype, name=f"{camera}_reduce")(features), valid)
+        return Dense(self.dim, dtype=self.dtype, name=f"{camera}_encode")(to_patches(reduced, self.patch))
 
     def _merge(self, features: FeatureMap, tokens: Tokens, camera: str) -> FeatureMap:
         """Folds the tokens into a map and merges it with the features by a 1x1 convolution (NIN)."""
         _, height, width, channels = features.shape
         patch_width = self.patch**2 * reduced_channels(channels, self.patch, self.dim)
-        patches = nn.Dense(patch_width, dtype=self.dtype, name=f"{camera}_decode")(tokens)
+        patches = Dense(patch_width, dtype=self.dtype, name=f"{camera}_decode")(tokens)
         both = jnp.concatenate([features, from_patches(patches, self.patch, height, width)], -1)
         # Passing the features through keeps the next stage's pretrained weights meaningful.
-        nin = nn.Dense(channels, kernel_init=_pass_through, dtype=self.dtype, name=f"{camera}_nin")
+        nin = Dense(channels, kernel_init=_pass_through, dtype=self.dtype, name=f"{camera}_nin")
         return nn.relu(nin(both))
 
 

@@ -8,7 +8,7 @@ from flax import struct
 from jax.typing import DTypeLike
 from jaxtyping import Array, Float
 
-from rgbt_jax.models.layers import he_normal
+from rgbt_jax.models.layers import Dense, he_normal
 from rgbt_jax.models.vit import Encoder, embedding_init
 from rgbt_jax.ops.patches import to_patches
 
@@ -25,12 +25,8 @@ class RoiOutput(struct.PyTreeNode):
 
 def _read_out(for_class: Array, for_box: Array, embeddings: Array) -> RoiOutput:
     """In float32: bfloat16 cannot rank scores or place a box to the pixel."""
-    logits = nn.Dense(1, kernel_init=nn.initializers.normal(0.01), name="logit")(
-        for_class.astype(jnp.float32)
-    )
-    deltas = nn.Dense(4, kernel_init=nn.initializers.normal(0.001), name="deltas")(
-        for_box.astype(jnp.float32)
-    )
+    logits = Dense(1, kernel_init=nn.initializers.normal(0.01), name="logit")(for_class.astype(jnp.float32))
+    deltas = Dense(4, kernel_init=nn.initializers.normal(0.001), name="deltas")(for_box.astype(jnp.float32))
     return RoiOutput(logits[:, 0], deltas, embeddings.astype(jnp.float32))
 
 
@@ -60,8 +56,8 @@ class MFT(nn.Module):
         for_box = nn.gelu(self._dense("bbox_hidden")(states[:, 1]))
         return _read_out(for_class, for_box, states[:, 0])
 
-    def _dense(self, name: str) -> nn.Dense:
-        return nn.Dense(self.dim, dtype=self.dtype, name=name)
+    def _dense(self, name: str) -> Dense:
+        return Dense(self.dim, dtype=self.dtype, name=name)
 
 
 class ConcatenationHead(nn.Module):
@@ -74,5 +70,5 @@ class ConcatenationHead(nn.Module):
     def __call__(self, cameras: Sequence[RoiFeatures], train: bool) -> RoiOutput:
         x = jnp.concatenate(cameras, -1).reshape(len(cameras[0]), -1)
         for name in ("hidden1", "hidden2"):
-            x = nn.relu(nn.Dense(self.dim, kernel_init=he_normal, dtype=self.dtype, name=name)(x))
+            x = nn.relu(Dense(self.dim, kernel_init=he_normal, dtype=self.dtype, name=name)(x))
         return _read_out(x, x, x)

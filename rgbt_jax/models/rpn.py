@@ -7,7 +7,7 @@ from flax import struct
 from jax.typing import DTypeLike
 from jaxtyping import Array, Bool, Float
 
-from rgbt_jax.models.layers import Conv3x3
+from rgbt_jax.models.layers import Conv3x3, Dense
 from rgbt_jax.ops.anchors import grid_anchors
 from rgbt_jax.ops.boxes import clip, decode, sides
 from rgbt_jax.ops.nms import non_maximum_suppression
@@ -53,7 +53,7 @@ class RPN(nn.Module):
         batch, rows, columns, _ = features.shape
         per_cell = len(self.anchor_heights)
         hidden = Conv3x3(self.channels, dtype=self.dtype, name="conv")(features, valid).astype(jnp.float32)
-        outputs = nn.Dense(5 * per_cell, kernel_init=nn.initializers.normal(0.01), name="outputs")(hidden)
+        outputs = Dense(5 * per_cell, kernel_init=nn.initializers.normal(0.01), name="outputs")(hidden)
         outputs = outputs.reshape(batch, -1, 5)
         anchors = grid_anchors(rows, columns, self.anchor_heights, self.anchor_aspect)
         return RpnOutput(

@@ -21,10 +21,16 @@ def compiled(function: Callable[..., Any], **options: Any) -> Callable[..., Any]
     return jax.jit(function, compiler_options=tuning, **options)
 
 
+def has_ampere() -> bool:
+    """Whether the device is an NVIDIA GPU with bfloat16 and cuDNN's attention. Colab's T4 has neither."""
+    device = jax.local_devices()[0]
+    return "cuda" in device.client.platform_version and float(device.compute_capability) >= 8
+
+
 def compute_dtype(name: str) -> jnp.dtype:
     """The type of the activations. Weights and losses are always float32."""
     if name == "auto":
-        name = "float32" if jax.default_backend() == "cpu" else "bfloat16"
+        name = "bfloat16" if has_ampere() or jax.default_backend() == "tpu" else "float32"
     if name not in ("float32", "bfloat16"):
         raise InputError(f"dtype is {name!r}: use auto, float32 or bfloat16.")
     return jnp.dtype(name)

@@ -9,10 +9,16 @@ import numpy as np
 from jax.typing import DTypeLike
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from rgbt_jax.data.batching import pad_rows, stack_pairs
+from rgbt_jax.data.batching import list_length, pad_rows, stack_pairs
 from rgbt_jax.data.example import Example, Labels
 from rgbt_jax.errors import InputError
-from rgbt_jax.losses.density import adaptive_sigmas, bayesian_loss, density_target, squared_error
+from rgbt_jax.losses.density import (
+    adaptive_sigmas,
+    bayesian_loss,
+    density_target,
+    region_error,
+    squared_error,
+)
 from rgbt_jax.metrics.game import best_constant_error, errors_as_published, game_and_rmse
 from rgbt_jax.models.counter import Counter
 from rgbt_jax.ops.compilation import forward
@@ -32,11 +38,13 @@ class Counting:
     published_protocol: bool = False  # also score as RGBT-CC's own script does
     calibrate_floor: bool = False  # choose `floor` on validation
     floor: float = 0.0  # cells that hold fewer people than this count as empty
+    region_weight: float = 0.0
+    region_cells: int = 6
     most_people: int = 1
     background_distance: float = 72.0
 
     def __post_init__(self) -> None:
-        if self.objective not in ("bayesian", "squared_error"):
+        if self.objective not in ("bayesian", "squared_error", "poisson"):
             raise InputError(f"counting.objective is {self.objective!r}: use bayesian or squared_error.")
 
     @classmethod
@@ -45,7 +53,7 @@ class Counting:
     ) -> "Counting":
         return cls(
             Counter(**architecture, dtype=dtype),
-            most_people=max(1, *(len(labels.points) for labels in train)),
+            most_people=list_length(max(len(labels.points) for labels in train)),
             background_distance=_BACKGROUND_SHARE * float(np.median([min(labels.size) for labels in train])),
             **settings,
         )
@@ -72,7 +80,14 @@ class Counting:
     def _image_loss(self, density: Array, points: Points, sigmas: Array, valid: Array) -> Scalar:
         if self.objective == "bayesian":
             return bayesian_loss(density, points, _BAYESIAN_SIGMA, self.background_distance)
-        return squared_error(density, density_target(points, sigmas, valid)) / self.model.density_unit**2
+        target = density_target(points, sigmas, valid)
+        if self.objective == "poisson":
+            loss = 10 * (density - target * jax.numpy.log(density + 1e-9)).sum()
+        else:
+            loss = squared_error(density, target) / self.model.density_unit**2
+        if self.region_weight:
+            loss += self.region_weight * region_error(density, target, self.region_cells)
+        return loss
 
     def predict(self, params: Params, examples: Sequence[Example]) -> list[Prediction]:
         rows, columns = (-(-side // STRIDE) for side in examples[0].rgb.shape[:2])

@@ -13,7 +13,7 @@ from jax.typing import DTypeLike
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from rgbt_jax.data.augment import resize, size_with_short_side
-from rgbt_jax.data.batching import pad_rows, stack_pairs
+from rgbt_jax.data.batching import list_length, pad_rows, stack_pairs
 from rgbt_jax.data.example import BoxLabels, Example, Labels
 from rgbt_jax.errors import InputError
 from rgbt_jax.losses.content_aware import content_aware_loss
@@ -85,7 +85,7 @@ class Detection:
         model = model.clone(proposals=model.proposals * growth, candidates=model.candidates * growth)
         # Nothing like a person under half the height of the shortest one has been learnt.
         min_height = float(np.concatenate(sizes)[:, 1].min() // 2)
-        return cls(model, **{"min_height": min_height, **settings, "most_boxes": most_boxes})
+        return cls(model, **{"min_height": min_height, **settings, "most_boxes": list_length(most_boxes)})
 
     def targets(self, labels: Labels) -> tuple[Boxes, Boxes]:
         """The RGB camera's boxes and the other camera's, cut to the image."""

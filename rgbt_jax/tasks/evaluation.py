@@ -1,6 +1,7 @@
 """Running a model over a split."""
 
 import itertools
+import math
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
@@ -12,22 +13,25 @@ from rgbt_jax.data.example import Labels, Split
 from rgbt_jax.structures import Params, Prediction
 from rgbt_jax.tasks.task import Predictor
 
-# A CPU gains nothing from batches. A GPU gets about this many pixels in each.
-_GPU_BATCH_PIXELS = 8 * 640 * 480
+# A CPU gains nothing from batches. A GPU gets up to this many pixels and images in each.
+_GPU_BATCH_PIXELS = 8 * 640 * 512
+_GPU_BATCH = 8
 # Below either, an output counts as zero: a share of the true count, and people in the fullest cell.
 _COLLAPSED_SHARE = 0.05
 _COLLAPSED_PEAK = 0.002
+
+
+def _batch_size(image_size: tuple[int, int], wanted: int | None) -> int:
+    fitting = min(_GPU_BATCH, _GPU_BATCH_PIXELS // math.prod(image_size))
+    return wanted or (1 if jax.default_backend() == "cpu" else max(1, fitting))
 
 
 def _batches(split: Split, batch_size: int | None) -> list[list[int]]:
     """Indices, grouped so that a batch holds images of one size."""
     batches = []
     order = sorted(range(len(split)), key=lambda index: split.labels[index].size)
-    for (height, width), group in itertools.groupby(order, key=lambda index: split.labels[index].size):
-        indices = list(group)
-        size = batch_size or (
-            1 if jax.default_backend() == "cpu" else max(1, _GPU_BATCH_PIXELS // (height * width))
-        )
+    for image_size, group in itertools.groupby(order, key=lambda index: split.labels[index].size):
+        indices, size = list(group), _batch_size(image_size, batch_size)
         batches += [indices[start : start + size] for start in range(0, len(indices), size)]
     return batches
 
@@ -45,7 +49,9 @@ def predict_split(
         upcoming = readers.map(split.__getitem__, batches[0])
         for indices, following in itertools.pairwise([*batches, []]):
             examples, upcoming = list(upcoming), readers.map(split.__getitem__, following)
-            predictions.update(zip(indices, task.predict(params, examples), strict=True))
+            # Repeats fill a short batch, which would otherwise need a compilation of its own.
+            examples += examples[-1:] * (_batch_size(examples[0].labels.size, batch_size) - len(examples))
+            predictions.update(zip(indices, task.predict(params, examples), strict=False))
             bar.update(len(indices))
     return [predictions[index] for index in range(len(split))]
 

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import logging
+import os
 
 import jax
 import numpy as np
@@ -13,9 +14,14 @@ from jaxtyping import PyTree
 from rgbt_jax.errors import InputError
 from rgbt_jax.ops.compilation import compiled
 from rgbt_jax.structures import BATCH_AXIS, Batch
-from rgbt_jax.training.step import State, Step
+from rgbt_jax.training.optimizers import Averaged
+from rgbt_jax.training.step import State, Update
 
 _log = logging.getLogger(__name__)
+
+_BY_EXAMPLE = PartitionSpec(None, BATCH_AXIS)
+_LONGEST_BURST = 25
+_BURST_PIXELS = 2**22
 
 
 @dataclasses.dataclass(frozen=True)
@@ -24,6 +30,7 @@ class Devices:
 
     parallel: str = "jit"
     accumulate: int = 1
+    burst: int = 0  # the most steps in one dispatch; 0 suits the device
 
     def __post_init__(self) -> None:
         if self.parallel not in ("jit", "pmap"):
@@ -53,20 +60,24 @@ class Devices:
             )
         return size
 
-    def shard(self, batch: Batch) -> Batch:
-        """Puts this host's share of a batch on its devices."""
-        if self.parallel == "pmap":
-            return jax.tree.map(lambda x: x.reshape(jax.local_device_count(), -1, *x.shape[1:]), batch)
-        return jax.make_array_from_process_local_data(
-            NamedSharding(self.mesh, PartitionSpec(BATCH_AXIS)), batch
-        )
+    def burst_length(self, batch_pixels: int, period: int) -> int:
+        """Steps in each dispatch: a divisor of `period`. A GPU does a small step faster than it is handed one."""
+        fitting = 1 if jax.default_backend() == "cpu" else _BURST_PIXELS * self.mesh.size // batch_pixels
+        longest = self.burst or int(os.environ.get("X_BURST", 0)) or max(1, min(_LONGEST_BURST, fitting))
+        return max(length for length in range(1, longest + 1) if period % length == 0)
 
-    def spread(self, step: Step) -> Step:
+    def shard(self, burst: Batch) -> Batch:
+        """Puts this host's share of several steps' batches on its devices."""
         if self.parallel == "pmap":
-            return jax.pmap(step, BATCH_AXIS, in_axes=(None, 0), out_axes=None, donate_argnums=0)
-        whole, split = PartitionSpec(), PartitionSpec(BATCH_AXIS)
+            return jax.tree.map(lambda x: x.reshape(len(x), self.mesh.size, -1, *x.shape[2:]), burst)
+        return jax.make_array_from_process_local_data(NamedSharding(self.mesh, _BY_EXAMPLE), burst)
+
+    def spread(self, update: Update) -> Update:
+        if self.parallel == "pmap":
+            return jax.pmap(update, BATCH_AXIS, in_axes=(None, 1, None), out_axes=None, donate_argnums=0)
+        whole = PartitionSpec()
         mapped = jax.shard_map(
-            step, mesh=self.mesh, in_specs=(whole, split), out_specs=whole, check_vma=False
+            update, mesh=self.mesh, in_specs=(whole, _BY_EXAMPLE, whole), out_specs=whole, check_vma=False
         )
         return compiled(mapped, donate_argnums=0)
 
@@ -83,4 +94,5 @@ def on_any_host(flag: bool) -> bool:
 
 def local_weights(state: State) -> PyTree:
     """This host's own copy, for prediction on one device."""
-    return jax.tree.map(lambda weight: weight.addressable_data(0), state.params)
+    weights = state.optimizer[-1].mean if isinstance(state.optimizer[-1], Averaged) else state.params
+    return jax.tree.map(lambda weight: weight.addressable_data(0), weights)

@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import functools
 import logging
+import math
 import signal
 import sys
 import threading
@@ -23,7 +24,7 @@ from rgbt_jax.training.checkpoints import Checkpoints
 from rgbt_jax.training.devices import Devices, is_lead, local_weights, on_any_host
 from rgbt_jax.training.log import StageLog
 from rgbt_jax.training.optimizers import Recipe
-from rgbt_jax.training.step import State, make_step
+from rgbt_jax.training.step import Figures, State, make_update
 
 _log = logging.getLogger(__name__)
 
@@ -72,26 +73,31 @@ class Trainer:
 
     def _run(self, stage: Stage, state: State, checkpoints: Checkpoints) -> State:
         first, last = checkpoints.step, stage.recipe.steps
-        step_function = make_step(
-            stage.task, stage.recipe.transformation(), stage.pipeline.seed, self.devices.accumulate
+        periods = self.log_every, self.eval_every, self.checkpoint_every
+        length = self.devices.burst_length(stage.pipeline.batch_pixels, math.gcd(*periods))
+        update = self.devices.spread(
+            make_update(stage.task, stage.recipe, stage.pipeline.seed, self.devices.accumulate)
         )
-        update = self.devices.spread(step_function)
+        # Bursts keep to multiples of their length, so that every pause falls between two of them.
+        starts = range(first - first % length, last, length)
         with (
             contextlib.closing(StageLog(self.workdir, stage.name, first, writes=is_lead())) as log,
             contextlib.closing(
-                stage.pipeline.batches(first, jax.process_index(), jax.process_count())
-            ) as batches,
+                stage.pipeline.bursts(
+                    starts[0], length, self.devices.shard, jax.process_index(), jax.process_count()
+                )
+            ) as bursts,
             _progress(stage.name, first, last) as bar,
             _stop_requests() as stop,
         ):
             window = _Window(stage.pipeline, log, longest_bad_streak=min(_LONGEST_BAD_STREAK, last))
-            for step in range(first + 1, last + 1):
-                state, window.pending[step] = update(state, self.devices.shard(next(batches)))
-                bar.update()
-                logs, reviews, saves = (
-                    step == last or (every and step % every == 0)
-                    for every in (self.log_every, self.eval_every, self.checkpoint_every)
-                )
+            for start in starts:
+                steps = start + 1 + np.arange(length)
+                counted, step = (first < steps) & (steps <= last), min(start + length, last)
+                state, figures = update(state, next(bursts), counted)
+                window.pending.append((steps, counted, figures))
+                bar.update(int(counted.sum()))
+                logs, reviews, saves = (step == last or (every and step % every == 0) for every in periods)
                 # Several hosts must stop at the same step, and asking them costs a round trip.
                 stops = (logs or jax.process_count() == 1) and on_any_host(stop.is_set())
                 if logs or reviews or saves or stops:
@@ -115,13 +121,18 @@ class _Window:
     """The steps since the last log row. Their figures stay on the device until they are needed."""
 
     def __init__(self, pipeline: Pipeline, log: StageLog, longest_bad_streak: int) -> None:
-        self.pending: dict[int, dict[str, Scalar]] = {}
+        self.pending: list[tuple[np.ndarray, np.ndarray, Figures]] = []  # steps, which count, figures
         self._pipeline, self._log, self._longest_bad_streak = pipeline, log, longest_bad_streak
         self._good: list[dict[str, Scalar]] = []
         self._bad_streak = 0
 
     def collect(self) -> None:
-        for step, figures in jax.device_get(self.pending).items():
+        done = (
+            (int(steps[index]), {name: values[index] for name, values in burst.items()})
+            for steps, counted, burst in jax.device_get(self.pending)
+            for index in np.flatnonzero(counted)
+        )
+        for step, figures in done:
             if np.isfinite(figures["loss"]) and np.isfinite(figures["grad_norm"]):
                 self._good.append(figures)
                 self._bad_streak = 0

@@ -1,6 +1,7 @@
 """Optimisers and learning-rate schedules."""
 
 import dataclasses
+from typing import NamedTuple
 
 import jax
 import optax
@@ -11,12 +12,20 @@ from rgbt_jax.errors import InputError
 @dataclasses.dataclass(frozen=True)
 class Recipe:
     steps: int = 0
-    optimizer: str = "adam"  # "adam" and "sgd" add the decay to the gradient; "adamw" keeps it apart
+    optimizer: str = (
+        "adam"  # "adam" and "sgd" add the decay to the gradient; "adamw" and "muon" keep it apart
+    )
     learning_rate: float = 1e-4
     weight_decay: float = 0.0
     schedule: str = "constant"  # "cosine" falls to zero; "step" drops tenfold for the last third
     warmup: float = 0.0  # share of the steps over which the rate rises from zero
     clip_norm: float = 0.0  # of the whole gradient; 0 does not clip
+    average: float = 0.0
+
+    @property
+    def elementwise(self) -> bool:
+        """Whether the update is blind to the weights' shapes."""
+        return self.optimizer != "muon"
 
     def rate(self) -> optax.Schedule:
         rising = int(self.warmup * self.steps)
@@ -35,6 +44,18 @@ class Recipe:
         return optax.join_schedules([warmup, main], [rising])
 
     def transformation(self) -> optax.GradientTransformation:
+        if not self.average:
+            return self._transformation()
+        rate = 1 / (self.average * self.steps)
+
+        def update(updates, state, params):
+            return updates, Averaged(
+                optax.incremental_update(optax.apply_updates(params, updates), state.mean, rate)
+            )
+
+        return optax.chain(self._transformation(), optax.GradientTransformation(Averaged, update))
+
+    def _transformation(self) -> optax.GradientTransformation:
         clip = optax.clip_by_global_norm(self.clip_norm) if self.clip_norm else optax.identity()
         decay = optax.add_decayed_weights(self.weight_decay)
         match self.optimizer:
@@ -46,7 +67,39 @@ class Recipe:
                 return optax.chain(
                     clip, optax.adamw(self.rate(), weight_decay=self.weight_decay, mask=_matrices)
                 )
-        raise InputError(f"optimizer is {self.optimizer!r}: use adam, adamw or sgd.")
+            case "muon":
+                directions = {"muon": _orthogonal_momentum(), "adam": optax.scale_by_adam()}
+                return optax.chain(
+                    clip,
+                    optax.partition(directions, _muon_or_adam),
+                    optax.add_decayed_weights(self.weight_decay, mask=_matrices),
+                    optax.scale_by_learning_rate(self.rate()),
+                )
+        raise InputError(f"optimizer is {self.optimizer!r}: use adam, adamw, muon or sgd.")
+
+
+class Averaged(NamedTuple):
+    mean: optax.Params
+
+
+def _orthogonal_momentum() -> optax.GradientTransformation:
+    """Muon (Jordan et al., 2024), with steps as large as Adam's, so that one learning rate serves both."""
+    taps_and_inputs = optax.contrib.MuonDimensionNumbers(reduction_axis=(0, 1, 2), output_axis=3)
+
+    def like_adam(update: jax.Array, _: jax.Array) -> jax.Array:
+        return update * 0.2 * max(update.size // update.shape[3], update.shape[3]) ** 0.5
+
+    return optax.chain(
+        optax.contrib.scale_by_muon(
+            weight_dimension_numbers=lambda params: jax.tree.map(lambda _: taps_and_inputs, params)
+        ),
+        optax.stateless_with_tree_map(like_adam),
+    )
+
+
+def _muon_or_adam(params: optax.Params) -> optax.Params:
+    """Muon takes the 3x3 convolutions, but for those that read pixels."""
+    return jax.tree.map(lambda weight: "muon" if weight.ndim == 4 and weight.shape[2] > 6 else "adam", params)
 
 
 def _matrices(params: optax.Params) -> optax.Params:

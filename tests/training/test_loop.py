@@ -35,13 +35,13 @@ class FitTheMean:
         return jnp.mean((params["value"] - batch.targets) ** 2) / 2, {}
 
 
-def fit(workdir, values, steps, batch_size=1, accumulate=1):
+def fit(workdir, values, steps, batch_size=1, accumulate=1, optimizer="sgd", burst=1):
     task = FitTheMean(values)
     split = Scenes(size=(16, 16), people=(1, 1), pairs=(len(values), 0, 0)).splits()["train"]
     pipeline = Pipeline(split, Augmentation(crop=(16, 16)), task.targets, batch_size, seed=0)
-    recipe = Recipe(steps, "sgd", learning_rate=0.1)
+    recipe = Recipe(steps, optimizer, learning_rate=0.1)
     stage = Stage("train", task, pipeline, recipe, lambda: {"value": np.float32(0)}, lambda *_: None)
-    return float(Trainer(workdir, Devices("jit", accumulate), 5, 100, 0).train(stage)["value"])
+    return float(Trainer(workdir, Devices("jit", accumulate, burst), 5, 100, 0).train(stage)["value"])
 
 
 def test_a_non_finite_batch_leaves_the_state_untouched_and_is_named(tmp_path):
@@ -66,3 +66,14 @@ def test_accumulation_gives_the_whole_batchs_gradient(tmp_path):
 def test_schedules_follow_their_warm_up(schedule, rates):
     rate = Recipe(100, learning_rate=1.0, schedule=schedule, warmup=0.2).rate()
     assert [float(rate(step)) for step in (0, 20, 60, 100)] == pytest.approx([1 / 21, *rates], abs=1e-6)
+
+
+@pytest.mark.parametrize("optimizer", ["sgd", "adamw"])
+def test_bursts_equal_single_steps_also_when_a_run_stops_inside_one(optimizer, tmp_path):
+    values = [1, 2, np.nan, 9, 4]
+    fit(tmp_path / "bursts", values, steps=3, optimizer=optimizer, burst=5)
+    in_bursts = fit(tmp_path / "bursts", values, steps=12, optimizer=optimizer, burst=5)
+    assert in_bursts == pytest.approx(
+        fit(tmp_path / "single", values, steps=12, optimizer=optimizer), rel=1e-6
+    )
+    assert [row["step"] for row in runs.rows(tmp_path / "bursts") if "loss" in row] == [3, 5, 10, 12]

@@ -1,0 +1,55 @@
+"""Our side of each workload. Each function does its work again and again, and calls `tick` after each time."""
+
+import jax
+import numpy as np
+
+from rgbt_jax.data.cameras import Cameras
+from rgbt_jax.inference.model import Model
+from rgbt_jax.tasks.evaluation import predict_split
+from rgbt_jax.training.devices import Devices
+from rgbt_jax.training.loop import Stage, Trainer
+from rgbt_jax.training.step import State, make_update
+
+_LOG_EVERY = 50
+
+
+def train(work, tick):
+    """The dispatch that the training loop makes."""
+    devices, optimizer = Devices(), work.recipe.transformation()
+    length = devices.burst_length(work.pipeline.batch_pixels, _LOG_EVERY)
+    update = devices.spread(make_update(work.task, work.recipe, seed=0))
+    state = jax.jit(lambda weights: State.start(weights, optimizer), out_shardings=devices.replicated)(
+        work.weights
+    )
+    burst = devices.shard(jax.tree.map(lambda x: np.stack([x] * length), work.pipeline.batch(0)))
+    while True:
+        state, _ = jax.block_until_ready(update(state, burst, np.ones(length, bool)))
+        tick(length)
+
+
+def epoch(work, tick):
+    """The training loop itself, with its log. It neither validates nor saves, as the twin does not."""
+    stage = Stage("train", work.task, work.pipeline, work.recipe, lambda: work.weights, lambda *_: tick())
+    Trainer(work.folder, Devices(), _LOG_EVERY, checkpoint_every=0, eval_every=work.count).train(stage)
+
+
+def evaluate(work, tick):
+    weights = jax.device_put(work.weights)
+    while True:
+        work.task.score(predict_split(work.task, weights, work.split), work.split.labels)
+        tick()
+
+
+def predict(work, tick):
+    model, example = Model(work.task, jax.device_put(work.weights), Cameras()), work.split[0]
+    while True:
+        model.predict(example.rgb, example.aux)
+        tick()
+
+
+def run(work, tick):
+    {"train": train, "epoch": epoch, "evaluate": evaluate, "predict": predict}[work.mode](work, tick)
+
+
+def peak_device_bytes():
+    return (jax.local_devices()[0].memory_stats() or {}).get("peak_bytes_in_use")
