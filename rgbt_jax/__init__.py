@@ -3,6 +3,7 @@
 The work is imported on first use, so that `rgbt --help` does not wait for JAX.
 """
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,8 +13,17 @@ if TYPE_CHECKING:
     from ml_collections import ConfigDict
 
     from rgbt_jax.inference.model import Model
+    from rgbt_jax.inference.zones import Zones
 
-__all__ = ["InputError", "RgbtError", "TrainingError", "get_config", "load", "train_and_evaluate"]
+__all__ = [
+    "InputError",
+    "RgbtError",
+    "TrainingError",
+    "get_config",
+    "load",
+    "load_zones",
+    "train_and_evaluate",
+]
 
 
 def get_config(spec: str | Path) -> "ConfigDict":
@@ -36,3 +46,10 @@ def load(path: str | Path, config: "ConfigDict | str | Path | None" = None, dtyp
 
     loaded = get_config(config) if isinstance(config, str | Path) else config
     return load_model(path, None if loaded is None else loaded.model.fusion, dtype)
+
+
+def load_zones(source: str | Path | Mapping[str, Any]) -> "Zones":
+    """Named polygons to count in: a JSON or LabelMe file, or a dictionary of names and [x, y] corners."""
+    from rgbt_jax.inference.zones import Zones
+
+    return Zones(source)
