@@ -13,7 +13,10 @@ def single_paths(path: Path, *, rgb: bool) -> list[tuple[str, Path]]:
     if not path.is_dir():
         return [(_stem(path), path)]
     cameras = images_by_camera(naming.list_files(path), path)
-    files = (cameras["rgb"] if rgb else cameras["thermal"] or cameras["depth"]) or cameras[""]
+    second = cameras["thermal"] or cameras["depth"]
+    own, other = (cameras["rgb"], second) if rgb else (second, cameras["rgb"])
+    # Where both cameras are named, an unnamed image is neither's. Beside only T or D marks, it is RGB.
+    files = own if other and (own or not rgb) else own | cameras[""]
     others = [file for found in cameras.values() for file in found if file not in files]
     if not files:
         raise InputError(

@@ -88,6 +88,8 @@ class Video:
 
     def _declared_seconds(self) -> float:
         """Zero where the header does not say. A container's own length may be that of its sound."""
+        if self._container.format.name == "avi":  # FFmpeg shortens its duration to what is left of the file
+            return float(self._stream.frames * (self._stream.time_base or 0))
         if self._stream.duration and self._stream.time_base:
             return float(self._stream.duration * self._stream.time_base)
         alone = len(self._container.streams) == 1
@@ -100,20 +102,29 @@ class Video:
             if decoded is None or decoded.is_corrupt:
                 report(f"{self.path}: frame {index} is damaged.")
                 continue
-            if decoded.time is None or decoded.time < latest:
+            time = self._time(decoded, latest)
+            if time is None or time < latest:
                 report(f"{self.path}: frame {index} has no time, or one before the last frame's.")
                 continue
             if display is None:
                 display = _display_matrix(decoded)
                 # After damaged first frames, only the header knows when the video began.
-                self.start = self.start if index else decoded.time
-            latest = decoded.time
+                self.start = self.start if index else time
+            latest = time
             end = latest + max(float(decoded.duration * (decoded.time_base or 0)), 1 / self.rate)
             yield Frame(index, latest - self.start, decoded, display, self._keep_bits)
         if display is None:
             raise InputError(f"{self.path} has no frame that can be read. Copy it again.")
         if end + _SHORTFALL < self.seconds:
             report(f"{self.path} is cut off at {end - self.start:.2f} s of {self.seconds:.2f} s.")
+
+    def _time(self, frame: av.VideoFrame, latest: float) -> float | None:
+        if self._container.format.name not in ("avi", "asf"):
+            return frame.time
+        # These store only decoding times, which the last frames, flushed from the decoder, do not have.
+        if frame.dts is None:
+            return max(latest + 1 / self.rate, self.start)
+        return float(frame.dts * (self._stream.time_base or 0))
 
     def _decode(self, report: Callable[[str], None]) -> Iterator[av.VideoFrame | None]:
         """None stands for a frame that the decoder refused."""

@@ -23,14 +23,14 @@ def read_zones(source: Path | Mapping[str, Any]) -> tuple[dict[str, list[Polygon
         document: Any = source
         if isinstance(source, Path):
             # Given bytes, json takes a byte order mark and UTF-16 as well.
-            document = json.loads(marks.read_bytes(source, marks.MAX_FILE_BYTES), object_pairs_hook=_no_twins)
+            document = json.loads(marks.read_bytes(source), object_pairs_hook=_no_twins)
         size = None
         if isinstance(document, Mapping) and (key := _wrapper(document)):
             size = marks.declared_size(document.get("imageHeight"), document.get("imageWidth"))
             document = document[key]
         zones = collections.defaultdict(list)
         for name, kind, points in _shapes(document):
-            if not (name := naming.composed(str(name)).strip()) or not name.isprintable():
+            if not (name := " ".join(naming.composed(str(name)).split())) or not name.isprintable():
                 raise ValueError(f"the name {name!r} is empty or has control characters")
             zones[name].append(_polygon(name, kind, points))
         if not zones:

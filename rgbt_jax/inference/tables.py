@@ -5,7 +5,7 @@ import dataclasses
 import json
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from rgbt_jax.errors import InputError
 from rgbt_jax.files import whole_file
@@ -54,7 +54,7 @@ class Tables:
             fixed = [*source, "count"]
             columns = [*fixed, *(f"{name} (zone)" if name in fixed else name for name in zones)]
             self._files[1].write(BYTE_ORDER_MARK + csv_line(columns))
-        row = {**source, **result.to_json()} | ({"zones": zones} if zones else {})
+        row: dict[str, Any] = {**source, **result.to_json()} | ({"zones": zones} if zones else {})
         counts = (round(count, 3) + 0 for count in (row["count"], *zones.values()))
         lines = json.dumps(row).encode() + b"\n", csv_line([*source.values(), *counts])
         for file, line in zip(self._files, lines, strict=True):

@@ -42,7 +42,7 @@ def predict_videos(
     outcome, timeline = Outcome(most_messages=20), Timeline(zones.names if zones else [])
     with contextlib.ExitStack() as stack:
         first, second = (
-            path and stack.enter_context(contextlib.closing(Video(path, keep_bits=wide)))
+            stack.enter_context(contextlib.closing(Video(path, keep_bits=wide))) if path else None
             for path, wide in ((rgb, False), (aux, True))
         )
         lead = first or second
