@@ -1,0 +1,97 @@
+"""Write a model as an ONNX file, and check it against JAX."""
+
+import argparse
+import importlib.util
+import logging
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import rgbt_jax
+from rgbt_jax.errors import InputError
+
+if TYPE_CHECKING:
+    from rgbt_jax.data.example import Example
+    from rgbt_jax.inference.model import Model
+
+_DEFAULT_SIZE = (480, 640)
+_SIDES = range(16, 4096 + 1)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", type=Path, help="a run folder or its model.safetensors")
+    parser.add_argument("--out", type=Path, required=True, metavar="FILE.onnx", help="the file to write")
+    parser.add_argument(
+        "--size", metavar="WxH", help="of the frames that the file takes (default: that of --rgb, or 640x480)"
+    )
+    parser.add_argument(
+        "--rgb", type=Path, metavar="FILE", help="an image to check with (default: a generated scene)"
+    )
+    parser.add_argument("--aux", type=Path, metavar="FILE", help="the same, from the second camera")
+    parser.add_argument(
+        "--config", help="the config that defines your own fusion block, if the model has one"
+    )
+
+
+def run(args: argparse.Namespace) -> None:
+    out, size = args.out.expanduser(), _parse_size(args.size) if args.size else None
+    given = {path.expanduser().resolve() for path in (args.model, args.rgb, args.aux) if path}
+    if out.suffix != ".onnx" or out.is_dir() or out.resolve() in given:
+        raise InputError(f"--out={out} must name a file that ends in .onnx, and is not one of the inputs.")
+    if bool(args.rgb) != bool(args.aux):
+        raise InputError("Give both --rgb and --aux, or neither.")
+    if not all(map(importlib.util.find_spec, ("onnx", "onnxruntime"))):
+        raise InputError("Export needs the `onnx` extra. Install it with: pip install onnx onnxruntime")
+
+    from rgbt_jax.data.images import show_size, size_of
+    from rgbt_jax.files import write_whole
+    from rgbt_jax.inference.export.check import compare
+    from rgbt_jax.inference.export.onnx_file import to_onnx
+
+    model = rgbt_jax.load(args.model, args.config, "float32")
+    pair = _given_pair(model, args.rgb, args.aux, size) if args.rgb else _scene(size or _DEFAULT_SIZE)
+    size = size_of(pair.rgb)
+    out.parent.mkdir(parents=True, exist_ok=True)
+    file = to_onnx(model, size)
+    result = compare(file, model, pair)
+    write_whole(out, file)
+    print(
+        f"Wrote {out} ({len(file) / 1e6:.1f} MB), for frames of {show_size(size)}. --size=WxH changes that."
+    )
+    print(f"On {args.rgb or 'a generated scene'}, JAX counts {result.count:.4g}; {result.difference}.")
+    print(
+        f"One pair takes {result.onnx_seconds * 1e3:.0f} ms in ONNX Runtime on the CPU, "
+        f"and {result.jax_seconds * 1e3:.0f} ms in JAX."
+    )
+    log = logging.getLogger(__name__)
+    if not result.count:
+        log.warning("The model found nobody in that pair. For a stronger check, give --rgb and --aux.")
+    if model.cameras.scaling == "stretch":
+        log.warning("The file does not scale raw thermal values: feed it aux from model.cameras.prepare.")
+    elif model.cameras.rig:
+        log.warning("The file does not apply the rig: warp aux onto the RGB image first.")
+
+
+def _parse_size(text: str) -> tuple[int, int]:
+    """Height first, as arrays have it."""
+    sides = re.fullmatch(r"(\d{1,9})[xX](\d{1,9})", text)
+    if not sides or not all(int(side) in _SIDES for side in sides.groups()):
+        raise InputError(
+            f"--size is {text!r}: give a width and a height from {_SIDES[0]} to {_SIDES[-1]}, as in 640x480."
+        )
+    return int(sides[2]), int(sides[1])
+
+
+def _given_pair(model: "Model", rgb: Path, aux: Path, size: tuple[int, int] | None) -> "Example":
+    from rgbt_jax.data.augment import resize
+    from rgbt_jax.inference.export.resizing import unlabelled
+
+    pair = unlabelled(*model.cameras.prepare(rgb.expanduser(), aux.expanduser()))
+    return resize(pair, size) if size else pair
+
+
+def _scene(size: tuple[int, int]) -> "Example":
+    from rgbt_jax.data.generated import Scenes
+
+    heights = min(size) / 12, min(size) / 4
+    return Scenes(size, people=(12, 12), heights=heights, pairs=(0, 1, 0)).splits()["val"][0]

@@ -1,0 +1,1 @@
+"""A model as an ONNX file, translated from its traced JAX program."""
