@@ -6,10 +6,12 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
 from jax.extend.core import primitives
+from jax.typing import ArrayLike
 from jaxtyping import Array, Int, Shaped
 
 
@@ -111,13 +113,10 @@ def _convolve(x: Array, kernel: Array, **params: Any) -> Array:
     return primitives.conv_general_dilated_p.bind(padded, kernel, **params | plain)
 
 
-def _pool(combine: Callable[[Array, Array], Array], neutral: float, x: Array, **params: Any) -> Array:
-    """One axis at a time, which a sum, a maximum and a minimum all allow."""
-    if math.isinf(neutral) and not jnp.issubdtype(x.dtype, jnp.floating):
-        limits = np.iinfo(np.uint8 if x.dtype == bool else x.dtype)
-        neutral = limits.max if neutral > 0 else limits.min
+def _pool(combine: Callable[[Array, Array], Array], x: Array, neutral: ArrayLike, **params: Any) -> Array:
+    """One axis at a time: a window's values may be combined in any order."""
     spread = zip(params["padding"], params["base_dilation"], strict=True)
-    x = lax.pad(x, np.array(neutral, x.dtype), [(*edges, step - 1) for edges, step in spread])
+    x = lax.pad(x, jnp.asarray(neutral, x.dtype), [(*edges, step - 1) for edges, step in spread])
     windows = zip(
         params["window_dimensions"], params["window_strides"], params["window_dilation"], strict=True
     )
@@ -126,6 +125,19 @@ def _pool(combine: Callable[[Array, Array], Array], neutral: float, x: Array, **
         taps = [lax.slice_in_dim(x, tap * step, tap * step + span, stride, axis) for tap in range(length)]
         x = functools.reduce(combine, taps)
     return x
+
+
+def _pool_with_program(x: Array, *neutral: Array, jaxpr: Any, consts: Any, **params: Any) -> list[Array]:
+    if len(neutral) > 1:  # several arrays at once
+        raise NotImplementedError
+    combine = jnp.vectorize(lambda *pair: jax.core.eval_jaxpr(jaxpr, consts, *pair)[0])
+    return [_pool(combine, x, *neutral, **params)]
+
+
+def _limits(x: Array) -> tuple[float, float]:
+    if jnp.issubdtype(x.dtype, jnp.integer):
+        return jnp.iinfo(x.dtype).min, jnp.iinfo(x.dtype).max
+    return (False, True) if x.dtype == bool else (-math.inf, math.inf)
 
 
 REWRITES: dict[str, Callable[..., Any]] = {
@@ -142,9 +154,10 @@ REWRITES: dict[str, Callable[..., Any]] = {
     "log1p": _log1p,
     "ne": lambda x, y, **_: ~(x == y),
     "pad": _pad,
-    "reduce_window_max": functools.partial(_pool, lax.max, -math.inf),
-    "reduce_window_min": functools.partial(_pool, lax.min, math.inf),
-    "reduce_window_sum": functools.partial(_pool, lax.add, 0),
+    "reduce_window": _pool_with_program,
+    "reduce_window_max": lambda x, **params: _pool(lax.max, x, _limits(x)[0], **params),
+    "reduce_window_min": lambda x, **params: _pool(lax.min, x, _limits(x)[1], **params),
+    "reduce_window_sum": lambda x, **params: _pool(lax.add, x, 0, **params),
     "rsqrt": lambda x, **_: 1 / jnp.sqrt(x),
     "sort": _sort,
     "split": _split,

@@ -7,7 +7,7 @@ from typing import Any
 import jax
 import numpy as np
 import onnx
-from jax.extend.core import JaxprEqn, Literal, jaxprs_in_params
+from jax.extend.core import JaxprEqn, Literal
 
 from rgbt_jax.errors import InputError
 from rgbt_jax.inference.export.graph import Graph, Value
@@ -15,16 +15,16 @@ from rgbt_jax.inference.export.operators import OPERATORS
 from rgbt_jax.inference.export.rewrites import IS_PLAIN, REWRITES
 
 # These run the one program that they hold, and differ only in their gradients.
-_CALLS = (
-    "jit",
-    "call",
-    "closed_call",
-    "eval_jaxpr",
-    "custom_jvp_call",
-    "custom_vjp_call",
-    "remat2",
-    "checkpoint",
-)
+_CALLS = ("jit", "closed_call", "custom_jvp_call", "custom_vjp_call", "remat2")
+
+
+class _NoTranslationError(InputError):
+    def __str__(self) -> str:
+        primitive, module = self.args
+        return (
+            f"{module or 'The model'} uses JAX's `{primitive}` in a way that has no ONNX translation. "
+            "Write that step of your fusion block with other operations."
+        )
 
 
 def translate(graph: Graph, function: Callable[..., Any], *inputs: Value) -> Any:
@@ -45,7 +45,15 @@ def _program(graph: Graph, program: Any, inputs: Sequence[Value]) -> list[Value]
         return values[variable]
 
     for step in jaxpr.eqns:
-        results = _step(graph, step, list(map(read, step.invars)))
+        try:
+            results = _step(graph, step, list(map(read, step.invars)))
+        except NotImplementedError:
+            raise _NoTranslationError(step.primitive.name, str(step.source_info.name_stack)) from None
+        except _NoTranslationError as inner:
+            # A step inside a call does not know which module made the call.
+            raise _NoTranslationError(
+                inner.args[0], str(step.source_info.name_stack) or inner.args[1]
+            ) from None
         for variable, result in zip(step.outvars, jax.tree.leaves(results), strict=True):
             values[variable] = graph.cast(result, _array(variable).dtype)
     return list(map(read, jaxpr.outvars))
@@ -58,27 +66,18 @@ def _array(variable: Any) -> Any:
 
 def _step(graph: Graph, step: JaxprEqn, operands: list[Value]) -> Value | list[Value]:
     name, params = step.primitive.name, step.params
-    try:
-        if not step.outvars:  # such as jax.debug.print
-            return []
-        if name in _CALLS:
-            inner = params.get("jaxpr") or params.get("call_jaxpr") or next(jaxprs_in_params(params))
-            return _program(graph, inner, operands)
-        if name in _CONTROL_FLOW:
-            results = [graph.new(array.shape, array.dtype) for array in map(_array, step.outvars)]
-            return _CONTROL_FLOW[name](graph, operands, results, **params)
-        if name in REWRITES and not (
-            name in IS_PLAIN and IS_PLAIN[name](*map(_array, step.invars), **params)
-        ):
-            return translate(graph, functools.partial(REWRITES[name], **params), *operands)
-        if name in OPERATORS:
-            return OPERATORS[name](graph, _array(step.outvars[0]).shape, *operands, **params)
-        raise NotImplementedError
-    except NotImplementedError:
-        raise InputError(
-            f"{step.source_info.name_stack or 'The model'} uses JAX's `{name}` in a way that has no ONNX "
-            "translation. Write that step of your fusion block with other operations."
-        ) from None
+    if not step.outvars:  # such as jax.debug.print
+        return []
+    if name in _CALLS:
+        return _program(graph, params["jaxpr" if "jaxpr" in params else "call_jaxpr"], operands)
+    if name in _CONTROL_FLOW:
+        results = [graph.new(array.shape, array.dtype) for array in map(_array, step.outvars)]
+        return _CONTROL_FLOW[name](graph, operands, results, **params)
+    if name in REWRITES and not (name in IS_PLAIN and IS_PLAIN[name](*map(_array, step.invars), **params)):
+        return translate(graph, functools.partial(REWRITES[name], **params), *operands)
+    if name in OPERATORS:
+        return OPERATORS[name](graph, _array(step.outvars[0]).shape, *operands, **params)
+    raise NotImplementedError
 
 
 def _body(graph: Graph, inputs: Sequence[Value], outputs: Sequence[Value]) -> onnx.GraphProto:
