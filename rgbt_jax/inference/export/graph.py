@@ -113,8 +113,8 @@ class Graph:
             if needed.intersection(node.output):
                 kept.append(node)
                 needed.update(_names_read([node]))
-        infos = [[value.info() for value in values] for values in (inputs, outputs)]
-        return helper.make_graph(kept[::-1], f"graph{next(self.numbers)}", *infos)
+        takes, gives = ([value.info() for value in values] for values in (inputs, outputs))
+        return helper.make_graph(kept[::-1], f"graph{next(self.numbers)}", takes, gives)
 
     def with_constants(self, outermost: onnx.GraphProto) -> onnx.GraphProto:
         read = set(_names_read(outermost.node))

@@ -1,6 +1,7 @@
 """What the file computes: the network, between the steps that `Model.predict` takes on the host."""
 
 from collections.abc import Callable
+from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
@@ -20,7 +21,7 @@ Answer = dict[str, Array]
 
 
 def answer(model: Model, rgb: Frame, aux: Frame | Float[Array, "height width"]) -> Answer:
-    def network(rgb: Frame, aux: Frame) -> Array:
+    def network(rgb: Frame, aux: Frame) -> Any:
         with plain_convolution(True):
             return model.task.model.apply({"params": model.params}, _padded(rgb, aux))
 

@@ -41,7 +41,7 @@ def _program(graph: Graph, program: Any, inputs: Sequence[Value]) -> list[Value]
 
     def read(variable: Any) -> Value:
         if isinstance(variable, Literal):
-            return graph.constant(np.asarray(variable.val, variable.aval.dtype))
+            return graph.constant(np.asarray(variable.val, _array(variable).dtype))
         return values[variable]
 
     for step in jaxpr.eqns:
