@@ -3,6 +3,7 @@
 import argparse
 import importlib.util
 import logging
+import os
 import re
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -42,6 +43,8 @@ def run(args: argparse.Namespace) -> None:
         raise InputError("Give both --rgb and --aux, or neither.")
     if not all(map(importlib.util.find_spec, ("onnx", "onnxruntime"))):
         raise InputError("Export needs the `onnx` extra. Install it with: pip install onnx onnxruntime")
+    # Before ONNX Runtime is imported, which otherwise reports its use to Microsoft.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
     from rgbt_jax.data.images import show_size, size_of
     from rgbt_jax.files import write_whole

@@ -19,7 +19,7 @@ from rgbt_jax.inference.model_file import save_model
 from rgbt_jax.models.weights import flat, nested, weight_shapes
 from rgbt_jax.ops.convolution import plain_convolution
 
-STORED = Path(__file__).parents[1] / "formats" / "1"
+STORED = Path(__file__).parents[2] / "formats" / "1"
 COUNTER, DETECTOR = STORED / "counter", STORED / "detector.safetensors"
 
 OWN_BLOCK = """
