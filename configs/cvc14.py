@@ -2,8 +2,8 @@
 
     python main.py --config=configs/cvc14.py[:VARIANT] --config.data.root=DIR --config.init_from=runs/kaist
 
-The paper's miss rates, which have not been reproduced with this code: 20.58% in all, 23.97% by day and
-12.85% by night.
+The paper's figures, which have not been reproduced with this code, are in rgbt_jax/reporting/papers.py.
+`rgbt table RUN...` prints them beside yours.
 """
 
 from ml_collections import ConfigDict

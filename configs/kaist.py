@@ -2,18 +2,12 @@
 
     python main.py --config=configs/kaist.py[:VARIANT] --config.data.root=DIR
 
-The paper's miss rates in percent, which have not been reproduced with this code:
+The variants are the other rows of the paper's Tables 3 and 4: halfway, one_rpn, concatenation,
+pairwise_no_content_loss, pairwise and no_content_loss. The variant ssp, which is not in the paper, starts
+with masked pretraining.
 
-    variant                    All     Day     Night
-    halfway                    25.75   24.88   26.59
-    one_rpn                    20.45   21.66   20.47
-    concatenation              13.12   14.45   12.87
-    pairwise_no_content_loss   13.54   14.87   13.01
-    pairwise                   12.42   13.75   12.11
-    no_content_loss            10.14   10.87    9.74
-    (default)                   7.03    7.51    6.53
-
-The variant ssp, which is not in the paper, starts with masked pretraining.
+The paper's figures, which have not been reproduced with this code, are in rgbt_jax/reporting/papers.py.
+`rgbt table RUN...` prints them beside yours.
 """
 
 from ml_collections import ConfigDict
