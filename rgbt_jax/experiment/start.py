@@ -1,9 +1,14 @@
 """What a run starts from: its data and its first weights."""
 
+import collections
 import dataclasses
+import logging
+import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from flax import linen as nn
+from flax import traverse_util
 from ml_collections import ConfigDict
 
 from rgbt_jax.data.cameras import Cameras
@@ -12,10 +17,19 @@ from rgbt_jax.data.example import Split
 from rgbt_jax.data.generated import Scenes
 from rgbt_jax.drawing.overlays import save_picture
 from rgbt_jax.errors import InputError
-from rgbt_jax.inference.model_file import load_model
+from rgbt_jax.experiment.donor import donor_weights
 from rgbt_jax.models.imagenet import read_vgg, with_imagenet
-from rgbt_jax.models.weights import initial_weights, matched, weight_shapes, with_backbone
+from rgbt_jax.models.weights import (
+    fitting_parts,
+    initial_weights,
+    is_convolution,
+    parts,
+    weight_shapes,
+    with_backbone,
+)
 from rgbt_jax.structures import Params
+
+_log = logging.getLogger(__name__)
 
 _SAMPLES = 4
 
@@ -74,6 +88,25 @@ class FirstWeights:
         return with_backbone(initial_weights(model, self.config.seed), pretrained, "the pretrained backbone")
 
     def from_file(self, model: nn.Module) -> Params:
-        source = self.config.init_from
-        donor = load_model(source, self.config.model.fusion)
-        return matched(weight_shapes(model), donor.params, source)
+        """Takes every part of `init_from` that fits. The rest starts as in a fresh model."""
+        source, shapes = self.config.init_from, weight_shapes(model)
+        donor = donor_weights(source, model, self.config.model.fusion)
+        taken = fitting_parts(shapes, donor, source)
+        new, unused = ([path for path in parts(tree) if path not in taken] for tree in (shapes, donor))
+        _log.info("Taken from %s: %s.", source, _names(taken))
+        _log.info("Started afresh: %s. Left unused: %s.", _names(new), _names(unused))
+        if any(map(is_convolution, new)):
+            taken = parts(self.fresh(model)) | taken
+        elif new:  # No layer needs ImageNet's weights, so do not download them.
+            taken = parts(initial_weights(model, self.config.seed)) | taken
+        return traverse_util.unflatten_dict(taken)
+
+
+def _names(paths: Iterable[tuple[str, ...]]) -> str:
+    """Each VGG stage is named once, for all its layers and streams."""
+    counts = collections.Counter(
+        re.sub(r".*_conv(\d).*", r"stage \1", path[-1]) if is_convolution(path) else path[-1]
+        for path in paths
+    )
+    names = (f"{name} ({count} layers)" if count > 1 else name for name, count in counts.items())
+    return ", ".join(sorted(names)) or "nothing"

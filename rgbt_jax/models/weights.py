@@ -1,6 +1,7 @@
 """Making weights, and moving them between models."""
 
 import functools
+from collections.abc import Sequence
 
 import jax
 import numpy as np
@@ -62,3 +63,53 @@ def matched(expected: Params, given: Params, source: str) -> Params:
 
 def with_backbone(params: Params, donor: Params, source: str) -> Params:
     return params | {"backbone": matched(params["backbone"], donor["backbone"], source)}
+
+
+def parts(params: Params) -> dict[tuple[str, ...], Params]:
+    """What moves between models whole or not at all: each layer or block of the backbone, and of the head."""
+    return traverse_util.flatten_dict(params, is_leaf=lambda path, _: path not in ((), ("backbone",)))
+
+
+def fitting_parts(expected: Params, donor: Params, source: str) -> dict[tuple[str, ...], Params]:
+    """The donor's parts that have the expected names and shapes. They must include a stream's start."""
+    wanted, given = parts(expected), parts(donor)
+    shared = [path for path in wanted if path in given]
+    fitting = {
+        path: given[path]
+        for path in shared
+        if jax.tree.map(np.shape, given[path]) == jax.tree.map(np.shape, wanted[path])
+    }
+    # Narrow models share their first layers' shapes, and those alone would be a fresh start in disguise.
+    if clashes := [path for path in shared if is_convolution(path) and path not in fitting]:
+        there, here = (tree[clashes[0]]["kernel"].shape for tree in (given, wanted))
+        raise InputError(
+            f"{source} does not fit: {clashes[0][-1]} is {there} there and {here} in the model. "
+            "Set model.width as it was in that run."
+        )
+    if not any(path[-1].endswith("_conv1_1") for path in fitting):
+        raise InputError(
+            f"{source} does not fit: it has no stream in common with the model. "
+            "Set model.fusion as it was in that run."
+        )
+    return fitting
+
+
+def is_convolution(path: tuple[str, ...]) -> bool:
+    """Whether a part is one of the backbone's VGG layers."""
+    return path[0] == "backbone" and "_conv" in path[-1]
+
+
+def with_nearest_anchors(detector: Params, trained: Sequence[float], heights: Sequence[float]) -> Params:
+    """Gives the anchor of each of `heights` the RPN outputs of the trained anchor nearest in height."""
+    nearest = np.abs(np.log(np.divide.outer(heights, trained))).argmin(axis=1)
+
+    def chosen(weight: jax.Array) -> np.ndarray:
+        by_anchor = np.reshape(np.asarray(weight), (*weight.shape[:-1], len(trained), -1))
+        return by_anchor[..., nearest, :].reshape(*weight.shape[:-1], -1)
+
+    return nested(
+        {
+            name: chosen(weight) if name.startswith("rpn_") and "/outputs/" in name else weight
+            for name, weight in flat(detector).items()
+        }
+    )
