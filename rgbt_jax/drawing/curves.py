@@ -1,12 +1,14 @@
-"""The plot of miss rate against false positives per image."""
+"""Plots: miss rate against false positives, predicted against true counts, and a run's history."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullFormatter
+from matplotlib.ticker import MaxNLocator, NullFormatter
 
 from rgbt_jax.metrics.miss_rate import REFERENCE_FPPI, Curve
+
+Series = dict[int, float]  # by step
 
 _FPPI_RANGE = (1e-3, 10)
 _MISS_RATE_TICKS = (1, 2, 5, 10, 20, 50, 100)
@@ -31,4 +33,36 @@ def plot_miss_rate(curves: Mapping[str, Curve], title: str = "") -> Figure:
     axes.grid(alpha=0.4)
     if axes.lines:
         axes.legend(title="Log-average miss rate", loc="lower left")
+    return figure
+
+
+def plot_counts(true: Sequence[float], predicted: Sequence[float]) -> Figure:
+    figure = Figure(figsize=(4.5, 4.5), dpi=120, layout="constrained")
+    axes = figure.subplots()
+    axes.axline((0, 0), slope=1, color="0.6", linewidth=1)
+    axes.scatter(true, predicted, s=18, alpha=0.6, linewidths=0)
+    lowest, highest = min(0, *predicted), max(1, *true, *predicted)
+    limits = lowest - 0.04 * highest, 1.04 * highest
+    axes.set(xlim=limits, ylim=limits, aspect="equal", xlabel="Labelled people", ylabel="Predicted count")
+    axes.grid(alpha=0.4)
+    return figure
+
+
+def plot_history(panels: Mapping[str, Mapping[str, Series]], marks: Mapping[str, int]) -> Figure:
+    """A panel of named curves for each title. `marks` gives some panels a step to point out."""
+    figure = Figure(figsize=(4 * len(panels), 3.4), dpi=110, layout="constrained")
+    for axes, (title, curves) in zip(
+        figure.subplots(1, len(panels), squeeze=False)[0], panels.items(), strict=True
+    ):
+        for name, series in curves.items():
+            axes.plot(list(series), list(series.values()), marker="." * (len(series) < 30), label=name)
+        if title in marks:
+            axes.axvline(marks[title], color="0.4", linestyle="--", linewidth=1)
+        values = [value for series in curves.values() for value in series.values()]
+        if min(values) > 0 and max(values) > 30 * min(values):
+            axes.set_yscale("log")
+        axes.set(title=title, xlabel="Step", xlim=(0, None))
+        axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))
+        axes.grid(alpha=0.4)
+        axes.legend(fontsize="small")
     return figure

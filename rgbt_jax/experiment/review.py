@@ -8,14 +8,14 @@ import jax
 import numpy as np
 
 from rgbt_jax.data.dataset import Dataset
-from rgbt_jax.data.example import Split
 from rgbt_jax.data.pipeline import Pipeline
 from rgbt_jax.drawing.overlays import as_picture, draw_prediction, draw_title
 from rgbt_jax.errors import TrainingError
 from rgbt_jax.inference.model import Model
 from rgbt_jax.inference.model_file import load_model, save_model
 from rgbt_jax.ops.compilation import compiled
-from rgbt_jax.structures import Pair, Params
+from rgbt_jax.structures import Pair, Params, Prediction
+from rgbt_jax.tasks.detection import Detection
 from rgbt_jax.tasks.evaluation import has_collapsed, predict_split
 from rgbt_jax.tasks.kinds import MainTask
 from rgbt_jax.tasks.pretraining import Pretraining
@@ -42,7 +42,7 @@ def show_reconstructions(
     log.show(step, "reconstructions", as_picture(np.vstack(list(rows))))
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass
 class Selection:
     """Keeps the model that does best on validation, in a file, so that it outlives a restart."""
 
@@ -50,14 +50,19 @@ class Selection:
     dataset: Dataset
     classes: tuple[str, ...]
     path: Path
+    _predictions: list[Prediction] | None = None  # the best model's, if it was found since the last restart
 
     def best(self) -> Model:
         return load_model(self.path, self.task.model.fusion, np.dtype(self.task.model.dtype).name)
+
+    def best_predictions(self, best: Model) -> list[Prediction]:
+        return self._predictions or predict_split(best.task, best.params, self.dataset.splits["val"])
 
     def review(self, params: Params, step: int, log: StageLog) -> None:
         split = self.dataset.splits["val"]
         predictions = predict_split(self.task, params, split)
         task = dataclasses.replace(self.task, **self.task.calibrate(predictions, split.labels))
+        predictions = [_as_calibrated(task, prediction) for prediction in predictions]
         scores = task.score(predictions, split.labels)
         log.write(step, val=scores)
         best_error = task.error(self.best().provenance["validation"]) if self.path.exists() else math.inf
@@ -69,9 +74,11 @@ class Selection:
                 "validation": scores,
             }
             save_model(self.path, Model(task, params, self.dataset.cameras, provenance))
-        shown = _spread(split, _PICTURES)
-        for index, prediction in enumerate(predict_split(task, params, shown)):
-            example = shown[index]
+            self._predictions = predictions
+        for index, shown in enumerate(
+            np.unique(np.linspace(0, len(split) - 1, _PICTURES).astype(int)).tolist()
+        ):
+            example, prediction = split[shown], predictions[shown]
             picture = draw_prediction(example.rgb, example.aux, prediction)
             truth = f"count {prediction.count:.1f}, labelled {len(example.labels.points)}"
             log.show(step, f"val_{index}", draw_title(picture, truth))
@@ -99,5 +106,14 @@ class Selection:
                 )
 
 
-def _spread(split: Split, count: int) -> Split:
-    return split.select(np.unique(np.linspace(0, len(split) - 1, count).astype(int)).tolist())
+def _as_calibrated(task: MainTask, prediction: Prediction) -> Prediction:
+    """What `task` would have predicted, from a prediction that was made before its calibration."""
+    if isinstance(task, Detection):
+        return dataclasses.replace(
+            prediction, count=int((np.asarray(prediction.scores) >= task.threshold).sum())
+        )
+    if not task.floor:
+        return prediction
+    density = np.asarray(prediction.density)
+    density = np.where(density < task.floor, 0, density)
+    return Prediction(float(density.sum(dtype=np.float64)), density)

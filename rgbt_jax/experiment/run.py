@@ -16,14 +16,15 @@ from rgbt_jax.data.example import Split
 from rgbt_jax.data.pipeline import Pipeline
 from rgbt_jax.errors import InputError
 from rgbt_jax.experiment import folder
+from rgbt_jax.experiment.donor import BACKBONE_FILE, save_backbone
 from rgbt_jax.experiment.review import Selection, show_reconstructions
 from rgbt_jax.experiment.start import FirstWeights, dataset_for, save_samples
 from rgbt_jax.files import write_json
-from rgbt_jax.inference.model_file import FILE_NAME, save_model
+from rgbt_jax.inference.model_file import FILE_NAME, load_model, save_model
 from rgbt_jax.models.reconstructor import MaskedAutoencoder
 from rgbt_jax.models.weights import count_weights
 from rgbt_jax.ops.compilation import compute_dtype
-from rgbt_jax.structures import Params
+from rgbt_jax.structures import Params, Prediction
 from rgbt_jax.tasks.evaluation import predict_split
 from rgbt_jax.tasks.kinds import TASKS, MainTask
 from rgbt_jax.tasks.pretraining import Pretraining
@@ -33,6 +34,8 @@ from rgbt_jax.training.loop import Stage, Trainer
 from rgbt_jax.training.optimizers import Recipe
 
 _log = logging.getLogger(__name__)
+
+_REPORT = "report.html"
 
 
 def train_and_evaluate(config: ConfigDict, workdir: Path) -> dict[str, Any]:
@@ -64,6 +67,7 @@ class _Run:
             self.task, dataset, config.data.classes, workdir / "checkpoints" / "best.safetensors"
         )
         self.first_weights = FirstWeights(config)
+        self.test_predictions: list[Prediction] | None = None
         sizes = ", ".join(f"{len(split)} {name}" for name, split in dataset.splits.items())
         _log.info(
             "Data: %s (%s pairs). Model: %.2f M weights.",
@@ -89,6 +93,16 @@ class _Run:
             return {}
         results |= {"devices": self.trainer.devices.mesh.size, "resumed_from": resumed_from}
         write_json(path, results)
+        if not (self.workdir / _REPORT).exists():
+            try:
+                self._report()
+            except Exception as error:  # Whatever it was, the run itself has succeeded.
+                _log.warning(
+                    "%s could not be written (%r). The model and results.json are whole, and the same "
+                    "command tries again.",
+                    _REPORT,
+                    error,
+                )
         return results
 
     def _open(self) -> int:
@@ -124,16 +138,23 @@ class _Run:
         pipeline = self._pipeline(task, self.dataset.splits["train"] + self.dataset.unlabelled)
         start = functools.partial(self.first_weights.fresh, task.model)
         review = functools.partial(show_reconstructions, task, pipeline)
-        return self.trainer.train(Stage("pretrain", task, pipeline, self.recipes["pretrain"], start, review))
+        params = self.trainer.train(
+            Stage("pretrain", task, pipeline, self.recipes["pretrain"], start, review)
+        )
+        if is_lead():
+            save_backbone(self.workdir / BACKBONE_FILE, params)
+        return params
 
     def _publish(self) -> dict[str, Any]:
         """Scores the best model. This is the only place where the test split is read."""
         model = self.selection.best()
         scores = {"val": model.provenance["validation"]}
         if test := self.dataset.splits.get("test"):
-            scores["test"] = model.task.score(predict_split(model.task, model.params, test), test.labels)
+            self.test_predictions = predict_split(model.task, model.params, test)
+            scores["test"] = model.task.score(self.test_predictions, test.labels)
         if self.dataset.name == "generated":
             save_samples(self.dataset.splits["val"], self.workdir / "samples")
+        (self.workdir / _REPORT).unlink(missing_ok=True)  # It would describe the model before this one.
         save_model(self.workdir / FILE_NAME, model)
         return scores | {
             "data": self.dataset.name,
@@ -141,3 +162,13 @@ class _Run:
             "steps": self.recipes["train"].steps,
             "best_step": model.provenance["step"],
         }
+
+    def _report(self) -> None:
+        """Shows the test split only if this launch has just scored it, so that it is never read twice."""
+        from rgbt_jax.reporting.report import Evidence, write_report  # Matplotlib is slow to import.
+
+        model = load_model(self.workdir, self.config.model.fusion, self.config.dtype)
+        name = "test" if self.test_predictions else "val"
+        predictions = self.test_predictions or self.selection.best_predictions(model)
+        write_report(self.workdir / _REPORT, Evidence(model, name, self.dataset.splits[name], predictions))
+        _log.info("Report: %s", self.workdir / _REPORT)

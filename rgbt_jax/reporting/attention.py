@@ -1,0 +1,93 @@
+"""Where one place in each camera looks in the other, in every MAT or CAT block."""
+
+import dataclasses
+import functools
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import linen as nn
+from jaxtyping import Array, Bool, Float
+
+from rgbt_jax.data.augment import resize, size_with_short_side
+from rgbt_jax.data.batching import stack_pairs
+from rgbt_jax.data.example import Example
+from rgbt_jax.inference.model import Model
+from rgbt_jax.models.backbone import Backbone
+from rgbt_jax.models.cat import CAT
+from rgbt_jax.models.mat import MAT
+from rgbt_jax.models.vit import LAYERS
+from rgbt_jax.ops.compilation import compiled
+from rgbt_jax.ops.patches import valid_patches
+from rgbt_jax.structures import Pair, Params
+
+FUSIONS_WITH_ATTENTION = ("mat", "cat", "cat_pairwise")
+
+Projections = Float[Array, "cameras tokens dim"]
+
+
+@dataclasses.dataclass(frozen=True)
+class BlockAttention:
+    stage: int
+    token_side: int  # in pixels
+    # The RGB query's weights on the second camera, then the reverse. Each is the mean of the heads.
+    weights: Float[np.ndarray, "2 rows columns"]
+
+
+def as_the_network_sees(model: Model, example: Example) -> Example:
+    return resize(example, size_with_short_side(example.labels.size, getattr(model.task, "short_side", 0)))
+
+
+def attention_maps(model: Model, example: Example, query: Float[np.ndarray, "2"]) -> list[BlockAttention]:
+    """For the token that holds the point `query`. Of CAT's layers, the last."""
+    rows = compiled(functools.partial(_rows, model.task.model.trunk()))
+    inside = np.clip(query, 0, np.array(example.rgb.shape[1::-1]) - 1).astype(np.int32)
+    found = jax.device_get(rows(model.params["backbone"], stack_pairs([example]), inside))
+    return [BlockAttention(stage, side, weights) for (stage, side), weights in sorted(found.items())]
+
+
+def _rows(trunk: Backbone, params: Params, pair: Pair, query: Array) -> dict[tuple[int, int], Array]:
+    """By stage and token side. The compiler drops whatever is captured and not used."""
+    blocks: dict[str, Any] = {}
+
+    def wanted(module: nn.Module, method: str) -> bool:
+        if is_block := isinstance(module, MAT | CAT):
+            blocks[str(module.name)] = module
+        return method == "__call__" and (is_block or module.name in ("query", "key"))
+
+    _, state = trunk.apply({"params": params}, pair, capture_intermediates=wanted)
+    _, height, width = pair.valid.shape
+    maps = {}
+    for name, block in blocks.items():
+        captured = state["intermediates"][name]
+        features, _ = captured["__call__"][-1]
+        side = block.patch * (height // features.shape[1])
+        columns = -(-width // side)
+        token = query[1] // side * columns + query[0] // side
+        queries, keys = (_projections(captured, layer) for layer in ("query", "key"))
+        valid = valid_patches(pair.valid, side)[0]
+        weigh = functools.partial(_weights, heads=block.heads)
+        if getattr(block, "pairwise", False):  # One softmax covers both cameras' keys.
+            both = jax.vmap(weigh, (0, None, None))(queries[:, token], jnp.vstack(keys), jnp.tile(valid, 2))
+            weights = jnp.stack([both[0, len(valid) :], both[1, : len(valid)]])
+        else:
+            weights = jax.vmap(weigh, (0, 0, None))(queries[:, token], keys, valid)
+        maps[int(name.removeprefix("fusion")), side] = weights.reshape(2, -1, columns)
+    return maps
+
+
+def _projections(captured: dict[str, Any], layer: str) -> Projections:
+    if "encoder" in captured:
+        attentions = [captured["encoder"][f"attention{LAYERS}"]]
+    else:
+        attentions = [captured["rgb_attention"], captured["aux_attention"]]
+    tokens = jnp.stack([attention[layer]["__call__"][-1] for attention in attentions])
+    return tokens.reshape(2, -1, tokens.shape[-1]).astype(jnp.float32)
+
+
+def _weights(
+    query: Float[Array, " dim"], keys: Float[Array, "tokens dim"], valid: Bool[Array, " tokens"], heads: int
+) -> Float[Array, " tokens"]:
+    by_head = query.reshape(1, heads, -1), keys.reshape(len(keys), heads, -1)
+    return nn.dot_product_attention_weights(*by_head, mask=valid).mean(axis=(0, 1))
