@@ -1,10 +1,11 @@
 """The columns of the papers' tables, from a split's scores."""
 
 import dataclasses
+from collections.abc import Mapping
 
 from rgbt_jax.tasks.task import Scores
 
-Figures = dict[str, float | None]  # by column; None where nobody counts
+Figures = Mapping[str, float | None]  # by column; None where nobody counts
 
 COUNTING_COLUMNS = ("GAME(0)", "GAME(1)", "GAME(2)", "GAME(3)", "RMSE")
 MISS_RATE_COLUMNS = ("MR all (%)", "MR day (%)", "MR night (%)")
