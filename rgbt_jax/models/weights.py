@@ -10,7 +10,7 @@ from flax import linen as nn
 from flax import traverse_util
 
 from rgbt_jax.errors import InputError
-from rgbt_jax.structures import Pair, Params
+from rgbt_jax.structures import AnyArray, Pair, Params
 
 # No weight's shape depends on the image's size.
 _PROBE = Pair(
@@ -103,7 +103,7 @@ def with_nearest_anchors(detector: Params, trained: Sequence[float], heights: Se
     """Gives the anchor of each of `heights` the RPN outputs of the trained anchor nearest in height."""
     nearest = np.abs(np.log(np.divide.outer(heights, trained))).argmin(axis=1)
 
-    def chosen(weight: jax.Array) -> np.ndarray:
+    def chosen(weight: jax.Array) -> AnyArray:
         by_anchor = np.reshape(np.asarray(weight), (*weight.shape[:-1], len(trained), -1))
         return by_anchor[..., nearest, :].reshape(*weight.shape[:-1], -1)
 
