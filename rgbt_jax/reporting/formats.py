@@ -51,8 +51,9 @@ def _latex(table: Table) -> str:
     header, *rows = (" & ".join(line) + r" \\" for line in cells)
     alignment = "".join("l" if name in TEXT_COLUMNS else "r" for name in cells[0])
     lines = [r"\begin{table}", r"\centering", rf"\caption{{{_latex_text(table.caption)}}}"]
+    lines += [r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"]  # shrinks a wide table
     lines += [rf"\begin{{tabular}}{{{alignment}}}", r"\hline", header, r"\hline", *rows, r"\hline"]
-    return "\n".join([*lines, r"\end{tabular}", r"\end{table}", ""])
+    return "\n".join([*lines, r"\end{tabular}}", r"\end{table}", ""])
 
 
 def _csv(tables: Sequence[Table]) -> bytes:
