@@ -10,9 +10,9 @@ from rgbt_jax.configs.loading import load_config
 from rgbt_jax.data.augment import Augmentation
 from rgbt_jax.data.cameras import Cameras
 from rgbt_jax.data.example import Split
-from rgbt_jax.drawing.overlays import save_picture
 from rgbt_jax.data.generated import Scenes
 from rgbt_jax.data.pipeline import Pipeline
+from rgbt_jax.drawing.overlays import save_picture
 from rgbt_jax.models.reconstructor import MaskedAutoencoder
 from rgbt_jax.models.weights import weight_shapes
 from rgbt_jax.ops.compilation import compute_dtype

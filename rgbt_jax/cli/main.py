@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from rgbt_jax.cli.process import tune_process
 from rgbt_jax.errors import RgbtError
 
-_COMMANDS = ("train", "evaluate", "predict", "score", "check", "build", "align", "export")
+_COMMANDS = ("train", "evaluate", "predict", "score", "check", "build", "align", "export", "table")
 _INTERRUPTED = 130
 
 

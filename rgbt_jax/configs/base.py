@@ -58,6 +58,10 @@ def use_quick_recipe(config: ConfigDict) -> None:
         recipe.clip_norm = 1.0
 
 
+def use_tuned_augmentation(config: ConfigDict) -> None:
+    config.data.augment.update(scale=(0.7, 1.4), flip=0.5, gain=1.4, drop_rgb=0.15, drop_aux=0.1)
+
+
 def apply_variant(config: ConfigDict, variant: str, variants: Mapping[str, dict[str, Any]]) -> ConfigDict:
     """Applies each of the comma-separated names in `variant`. A variant maps dotted keys to values."""
     for name in filter(None, variant.split(",")):

@@ -40,15 +40,13 @@ def counting_config() -> ConfigDict:
         "density_unit": 1.0,
         "weight_init": "he",
         "remat": False,
-        "window": 0,
     }
     settings = {
         "objective": "bayesian",
         "sigma_bounds": (2.0, 24.0),
         "published_protocol": False,
         "calibrate_floor": False,
-        "region_weight": 0.0,
-        "region_cells": 6,
+        "floor": 0.0,
     }
     config = base_config("counting", model, settings)
     config.pretrain.learning_rate = 1e-4

@@ -2,7 +2,7 @@
 
 from ml_collections import ConfigDict
 
-from rgbt_jax.configs.base import IMAGENET_VGG16, apply_variant
+from rgbt_jax.configs.base import IMAGENET_VGG16, apply_variant, use_tuned_augmentation
 from rgbt_jax.configs.counting import small_counting_config
 
 _FULL = {
@@ -21,8 +21,9 @@ def get_config(variant: str = "") -> ConfigDict:
     config = small_counting_config()
     config.imagenet = IMAGENET_VGG16
     config.data.batch_size = 4
-    config.data.augment.update(crop=(128, 128), scale=(0.7, 1.4), near_people=0.5, gain=1.4, drop_rgb=0.15)
-    config.counting.update(sigma_bounds=(4.0, 8.0), calibrate_floor=True)
-    config.pretrain.update(steps=150, learning_rate=1e-4)
-    config.train.steps = 5000
+    config.data.augment.update(crop=(128, 128), near_people=0.5)
+    use_tuned_augmentation(config)
+    config.counting.update(sigma_bounds=(4.0, 4.0), calibrate_floor=True)
+    config.pretrain.learning_rate = 1e-4
+    config.train.update(steps=4500, optimizer="muon", learning_rate=4e-4)
     return apply_variant(config, variant, {"full": _FULL})

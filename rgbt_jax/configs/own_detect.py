@@ -2,7 +2,7 @@
 
 from ml_collections import ConfigDict
 
-from rgbt_jax.configs.base import apply_variant
+from rgbt_jax.configs.base import apply_variant, use_tuned_augmentation
 from rgbt_jax.configs.detection import TABLE_ROWS, small_detection_config
 from rgbt_jax.models.detector import Detector
 from rgbt_jax.tasks.detection import Detection
@@ -32,6 +32,7 @@ def get_config(variant: str = "") -> ConfigDict:
     config = small_detection_config()
     config.data.batch_size = 4
     config.data.augment.short_side = config.detection.short_side = 480
-    config.data.augment.update(crop=(192, 160), scale=(0.7, 1.4), near_people=0.6, gain=1.4, drop_rgb=0.15)
-    config.train.steps = 4000
+    config.data.augment.update(crop=(192, 160), near_people=0.6)
+    use_tuned_augmentation(config)
+    config.train.update(steps=3000, optimizer="muon", learning_rate=6e-4)
     return apply_variant(config, variant, {"full": _FULL, **TABLE_ROWS})

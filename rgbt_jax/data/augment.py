@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 
 import cv2
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Float, Int
 
 from rgbt_jax.data.example import BoxLabels, Example, Image, Labels
 
@@ -80,8 +80,15 @@ def shift_aux(example: Example, right: int, down: int) -> Example:
     )
 
 
+def _detail(image: Image, corner: Int[np.ndarray, "2"], window: Int[np.ndarray, "2"]) -> float:
+    """Bare road and sky teach little. What a model mistakes for people lies among strong edges."""
+    (top, left), (bottom, right) = corner, corner + window
+    return float(np.square(np.diff(image[top:bottom:4, left:right:4, 0].astype(np.float32))).sum())
+
+
 def _exposed(image: Image, gain: float) -> Image:
-    return np.minimum(image * np.float32(gain), 255)
+    scaled = cv2.addWeighted(image, gain, image, 0, 0)  # Saturates, if the image has 8 bits.
+    return scaled if image.dtype == np.uint8 else np.minimum(scaled, 255)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -94,29 +101,18 @@ class Augmentation:
     scale: tuple[float, float] = (1.0, 1.0)  # then by a factor in this range, uniform in its logarithm
     flip: float = 0.0  # chance of a left-right flip
     near_people: float = 0.0  # chance that the crop is placed on a person
+    busiest_of: int = 1  # any other crop is the one with the most detail, of this many random ones
     gain: float = 1.0  # each camera is made up to this many times brighter or darker
     drop_rgb: float = 0.0  # chance that the RGB image goes black
     drop_aux: float = 0.0  # chance that the second camera's does; never both
     misalign: float = 0.0  # chance that the second camera's image moves against the first and its labels
     largest_shift: int = 10  # of that move, in pixels along each axis
-    gamma: float = 1.0
-    aspect: float = 1.0
 
     def __call__(self, example: Example, rng: np.random.Generator) -> Example:
         example = self._scaled_crop(example, rng)
         if rng.random() < self.flip:
             example = flip(example)
         rgb, aux = example.rgb, example.aux
-        if self.gamma != 1:
-            rgb, aux = (
-                cv2.LUT(
-                    image,
-                    np.round(255 * np.linspace(0, 1, 256) ** (self.gamma ** rng.uniform(-1, 1))).astype(
-                        np.uint8
-                    ),
-                )
-                for image in (rgb, aux)
-            )
         if self.gain != 1:
             rgb, aux = (_exposed(image, self.gain ** rng.uniform(-1, 1)) for image in (rgb, aux))
         example, lot = Example(rgb, aux, example.labels), rng.random()
@@ -142,8 +138,6 @@ class Augmentation:
         """Crops first, so that only the pixels which are kept get resized."""
         size = np.array(example.rgb.shape[:2])
         scale = np.exp(rng.uniform(*np.log(self.scale))) * _scale_to(self.short_side, size)
-        if self.aspect != 1:
-            scale = scale * np.array([1, self.aspect ** rng.uniform(-1, 1)])
         wanted = np.array(self.crop) * rng.uniform(self.smallest_crop, 1, 2)
         window = np.clip(np.round(wanted / scale), 1, size).astype(int)
         # People marked on the frame's edge, or just past it, belong to the frame.
@@ -153,6 +147,7 @@ class Augmentation:
             corner = rng.choice(points)[::-1] - window * rng.uniform(0.1, 0.9, 2)
             top, left = np.clip(np.round(corner), 0, size - window).astype(int)
         else:
-            top, left = rng.integers(0, size - window, endpoint=True)
+            corners = rng.integers(0, size - window, (self.busiest_of, 2), endpoint=True)
+            top, left = max(corners, key=lambda corner: _detail(example.aux, corner, window))
         height, width = np.clip(np.round(window * scale), 1, self.crop).astype(int).tolist()
         return resize(crop(example, top, left, *window.tolist()), (height, width))

@@ -26,7 +26,7 @@ _ENDLESS = 2**48
 
 @dataclasses.dataclass(frozen=True)
 class Pipeline:
-    split: Split
+    split: Split = dataclasses.field(repr=False)  # Grain names each stage by its function's repr.
     augmentation: Augmentation
     targets: Callable[[Labels], PyTree]
     batch_size: int  # over all hosts
@@ -34,8 +34,7 @@ class Pipeline:
 
     def ids(self, step: int) -> list[str]:
         """The examples of the batch that follows `step` finished steps."""
-        positions = range(step * self.batch_size, (step + 1) * self.batch_size)
-        return [self.split.labels[self._order()[position]].id for position in positions]
+        return [self.split.labels[self._order[position]].id for position in self._positions(step)]
 
     @property
     def batch_pixels(self) -> int:
@@ -45,17 +44,23 @@ class Pipeline:
         self, first_step: int, length: int, place: Callable[[Batch], Batch], host: int = 0, hosts: int = 1
     ) -> grain.DatasetIterator[Batch]:
         """This host's share of `length` batches at a time. Threads read them ahead, and `place` them."""
-        shares = self._grouped(self.batch_size // hosts)[first_step * hosts + host :: hosts]
+        shares = self._samples.batch(self.batch_size // hosts, batch_fn=list)[
+            first_step * hosts + host :: hosts
+        ]
         readers = max(1, min(_MOST_READERS, (os.cpu_count() or 1) - 1))
         readers = int(os.environ.get("X_READERS", readers))
         options = grain.ReadOptions(num_threads=readers, prefetch_buffer_size=readers + 2)
         return shares.batch(length, batch_fn=self._burst).map(place).to_iter_dataset(options).__iter__()
 
     def batch(self, step: int) -> Batch:
-        return self._stack(self._grouped(self.batch_size)[step])
+        return self._stack([self._samples[position] for position in self._positions(step)])
 
-    def _grouped(self, size: int) -> grain.MapDataset[Any]:
-        return self._order().random_map(self._sample).batch(size, batch_fn=list)
+    @functools.cached_property
+    def _samples(self) -> grain.MapDataset[Any]:
+        return self._order.random_map(self._sample)
+
+    def _positions(self, step: int) -> range:
+        return range(step * self.batch_size, (step + 1) * self.batch_size)
 
     @functools.cached_property
     def _size(self) -> tuple[int, int]:
@@ -71,6 +76,7 @@ class Pipeline:
             lambda index: (kept if pixels[index] <= _REMEMBERED_PIXELS else self.split.read_images)(index),
         )
 
+    @functools.cached_property
     def _order(self) -> grain.MapDataset[Any]:
         return (
             grain.MapDataset.range(len(self.split))

@@ -66,7 +66,7 @@ class _Run:
         self.selection = Selection(
             self.task, dataset, config.data.classes, workdir / "checkpoints" / "best.safetensors"
         )
-        self.first_weights = FirstWeights(config)
+        self.first_weights = FirstWeights(config, dataset.splits["train"])
         self.test_predictions: list[Prediction] | None = None
         sizes = ", ".join(f"{len(split)} {name}" for name, split in dataset.splits.items())
         _log.info(

@@ -7,10 +7,13 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+import numpy as np
 from flax import linen as nn
 from flax import traverse_util
 from ml_collections import ConfigDict
 
+from rgbt_jax.data.augment import Augmentation
+from rgbt_jax.data.batching import stack_pairs
 from rgbt_jax.data.cameras import Cameras
 from rgbt_jax.data.dataset import Dataset, open_dataset
 from rgbt_jax.data.example import Split
@@ -27,11 +30,13 @@ from rgbt_jax.models.weights import (
     weight_shapes,
     with_backbone,
 )
-from rgbt_jax.structures import Params
+from rgbt_jax.structures import Pair, Params
 
 _log = logging.getLogger(__name__)
 
 _SAMPLES = 4
+_NARROWING_CROPS = 32
+_NARROWING_VIEW = Augmentation(crop=(128, 128), scale=(0.7, 1.4), near_people=0.5, gain=1.4)
 
 
 def dataset_for(data: ConfigDict) -> Dataset:
@@ -77,12 +82,18 @@ def save_samples(split: Split, folder: Path) -> None:
 @dataclasses.dataclass(frozen=True)
 class FirstWeights:
     config: ConfigDict
+    train: Split
 
     def fresh(self, model: nn.Module) -> Params:
         params = initial_weights(model, self.config.seed)
         if source := self.config.imagenet:
-            params["backbone"] = with_imagenet(params["backbone"], read_vgg(source), source)
+            params["backbone"] = with_imagenet(params["backbone"], read_vgg(source), source, self._sample())
         return params
+
+    def _sample(self) -> Pair:
+        rng = np.random.default_rng(self.config.seed)
+        indices = rng.integers(len(self.train), size=_NARROWING_CROPS).tolist()
+        return stack_pairs([_NARROWING_VIEW(self.train[index], rng) for index in indices])
 
     def after_pretraining(self, model: nn.Module, pretrained: Params) -> Params:
         return with_backbone(initial_weights(model, self.config.seed), pretrained, "the pretrained backbone")

@@ -44,20 +44,6 @@ def squared_error(density: Float[Array, "rows columns"], target: Float[Array, "r
     return jnp.sum((density - target) ** 2)
 
 
-def region_error(
-    density: Float[Array, "rows columns"], target: Float[Array, "rows columns"], cells: int
-) -> Scalar:
-    """The absolute count error in every square of `cells` by `cells`, scaled so that a missed person costs one."""
-
-    def windows(length: int) -> Float[np.ndarray, "windows length"]:
-        offsets = np.arange(length) - np.arange(1 - cells, length)[:, None]
-        return ((offsets >= 0) & (offsets < cells)).astype(np.float32)
-
-    rows, columns = map(windows, density.shape)
-    errors = jnp.einsum("ir,rc,jc->ij", rows, density - target, columns, precision="highest")
-    return jnp.abs(errors).sum() / cells**2
-
-
 def bayesian_loss(
     density: Float[Array, "rows columns"], points: Points, sigma: float, background_distance: float
 ) -> Scalar:

@@ -8,13 +8,14 @@ import jax.numpy as jnp
 import numpy as np
 from flax import linen as nn
 from jax.typing import DTypeLike
+from jaxtyping import Float, Real
 
 from rgbt_jax.errors import InputError
 from rgbt_jax.models.cat import CAT
 from rgbt_jax.models.layers import Conv3x3, Dense, he_normal, narrowed, without_padding
 from rgbt_jax.models.mat import MAT
 from rgbt_jax.ops.convolution import max_pool
-from rgbt_jax.structures import FeatureMap, Pair, PixelMask
+from rgbt_jax.structures import AnyArray, FeatureMap, Pair, PixelMask
 
 # A name from FUSIONS, or a module class whose call is (rgb, aux, valid, train) -> (rgb, aux).
 Fusion = str | Callable[..., nn.Module]
@@ -45,7 +46,7 @@ LAYOUTS = {
 }
 
 
-def normalised(image: FeatureMap) -> FeatureMap:
+def normalised(image: Real[AnyArray, "*pixels 3"]) -> Float[AnyArray, "*pixels 3"]:
     return (image - IMAGENET_MEAN) / IMAGENET_STD
 
 
@@ -61,7 +62,6 @@ class Backbone(nn.Module):
     kernel_init: Callable = he_normal
     dtype: DTypeLike = jnp.float32
     remat: bool = False  # recompute each stage for its gradient, instead of keeping its activations
-    window: int = 0
 
     @nn.compact
     def __call__(self, pair: Pair, train: bool = False) -> tuple[tuple[FeatureMap, ...], PixelMask]:
@@ -126,7 +126,6 @@ class Backbone(nn.Module):
                 self.fusion_heads,
                 self.dropout,
                 self.dtype,
-                self.window,
                 name=name,
             )
         if self.fusion in ("cat", "cat_pairwise") and stage in _CAT_PATCHES:

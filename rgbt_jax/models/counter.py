@@ -19,21 +19,12 @@ _REGRESSORS = {"csrnet": ((512, 512, 512, 256, 128, 64), 2), "bl": ((256, 128), 
 _PAPER_INIT = nn.initializers.normal(0.01)
 
 
-@jax.custom_vjp
 def _rectified(x: Density) -> Density:
     """ReLU that passes gradients below zero, so that a person the model has missed still pulls it up."""
-    return nn.relu(x)
+    return x + jax.lax.stop_gradient(nn.relu(x) - x)
 
 
-_rectified.defvjp(lambda x: (nn.relu(x), x), lambda x, slope: (jnp.where((x > 0) | (slope < 0), slope, 0),))
-
-
-_OUTPUTS = {
-    "linear": lambda x: x,
-    "absolute": jnp.abs,
-    "rectified": _rectified,
-    "softplus": lambda x: nn.softplus(x - 5),
-}
+_OUTPUTS = {"linear": lambda x: x, "absolute": jnp.abs, "rectified": _rectified}
 _INITS = {"he": he_normal, "normal": _PAPER_INIT}
 
 
@@ -52,7 +43,6 @@ class Counter(nn.Module):
     weight_init: str = "he"
     remat: bool = False
     dtype: DTypeLike = jnp.float32
-    window: int = 0
 
     def __post_init__(self) -> None:
         for key, choices in (("backbone", _REGRESSORS), ("output", _OUTPUTS), ("weight_init", _INITS)):
@@ -65,13 +55,7 @@ class Counter(nn.Module):
         """The backbone alone, as pretraining needs it."""
         shape = (self.backbone, self.fusion, self.width, self.fusion_dim, self.fusion_heads)
         return Backbone(
-            *shape,
-            self.dropout,
-            _INITS[self.weight_init],
-            self.dtype,
-            self.remat,
-            self.window,
-            name="backbone",
+            *shape, self.dropout, _INITS[self.weight_init], self.dtype, self.remat, name="backbone"
         )
 
     @nn.compact

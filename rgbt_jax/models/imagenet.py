@@ -5,12 +5,11 @@ from pathlib import Path
 
 import numpy as np
 import safetensors.numpy
-from jaxtyping import Float
 
 from rgbt_jax.errors import InputError
-from rgbt_jax.structures import Params
-
-Layer = tuple[Float[np.ndarray, "3 3 inputs outputs"], Float[np.ndarray, " outputs"]]
+from rgbt_jax.models.backbone import normalised
+from rgbt_jax.models.narrowing import Layer, narrowed_layers
+from rgbt_jax.structures import Pair, Params
 
 
 def read_vgg(source: str) -> dict[str, Layer]:
@@ -46,8 +45,8 @@ def _download(repository: str) -> Path:
     return Path(huggingface_hub.hf_hub_download(repository, "model.safetensors"))
 
 
-def with_imagenet(backbone: Params, vgg: dict[str, Layer], source: str) -> Params:
-    """Starts every stream from VGG. Fusion blocks keep their weights."""
+def with_imagenet(backbone: Params, vgg: dict[str, Layer], source: str, sample: Pair) -> Params:
+    """Starts every stream from VGG, narrowed on `sample` where needed. Fusion blocks keep their weights."""
     shapes = {
         name.partition("_")[2]: layer["kernel"].shape for name, layer in backbone.items() if "_conv" in name
     }
@@ -55,9 +54,12 @@ def with_imagenet(backbone: Params, vgg: dict[str, Layer], source: str) -> Param
     stages = {name.partition("_")[0] for name in names}
     if names != [name for name in vgg if name.partition("_")[0] in stages]:
         raise InputError(f"{source} has other layers than this backbone: BL needs VGG-19, the others VGG-16.")
-    layers = dict(
-        zip(names, _narrowed([vgg[name] for name in names], [shapes[n][-1] for n in names]), strict=True)
-    )
+    layers, widths = {name: vgg[name] for name in names}, [shapes[name][-1] for name in names]
+    spare = [len(bias) - width for (_, bias), width in zip(layers.values(), widths, strict=True)]
+    if min(spare) < 0:
+        raise InputError("ImageNet weights need a model.width of 1 or less.")
+    if any(spare):
+        layers = narrowed_layers(layers, widths, normalised(np.concatenate([sample.rgb, sample.aux])))
     started = dict(backbone)
     for name in (name for name in backbone if "_conv" in name):
         kernel, bias = layers[name.partition("_")[2]]
@@ -65,37 +67,3 @@ def with_imagenet(backbone: Params, vgg: dict[str, Layer], source: str) -> Param
         cameras = backbone[name]["kernel"].shape[2] // kernel.shape[2]
         started[name] = {"kernel": np.tile(kernel, (1, 1, cameras, 1)) / np.float32(cameras), "bias": bias}
     return started
-
-
-def _narrowed(layers: list[Layer], widths: list[int]) -> list[Layer]:
-    """Keeps a varied set of strong filters, and hands each dropped filter's readers to its nearest twin."""
-    narrow: list[Layer] = []
-    handover = np.eye(3, dtype=np.float32)
-    for (kernel, bias), width in zip(layers, widths, strict=True):
-        if width > len(bias):
-            raise InputError("ImageNet weights need a model.width of 1 or less.")
-        norms = np.linalg.norm(kernel.reshape(-1, len(bias)), axis=0)
-        kernel = handover @ kernel
-        filters = kernel.reshape(-1, len(bias))
-        lengths = np.linalg.norm(filters, axis=0) + 1e-12
-        similarity = (filters / lengths).T @ (filters / lengths)
-        kept = _representatives(similarity, norms, width)
-        # Restoring each filter's length keeps the signal from fading or swelling with depth.
-        narrow.append(((kernel * norms / lengths)[..., kept], bias[kept]))
-        twin = similarity[kept].argmax(axis=0)
-        handover = (np.arange(width)[:, None] == twin) * similarity[kept].clip(0) * norms / norms[kept, None]
-    return narrow
-
-
-def _representatives(
-    similarity: Float[np.ndarray, "n n"], weights: Float[np.ndarray, " n"], count: int
-) -> list[int]:
-    """Greedily picks the filters that leave the others closest to a picked one."""
-    covered = np.zeros_like(weights)
-    kept: list[int] = []
-    for _ in range(count):
-        gains = np.maximum(similarity - covered, 0) @ weights
-        gains[kept] = -1
-        kept.append(int(gains.argmax()))
-        covered = np.maximum(covered, similarity[kept[-1]])
-    return sorted(kept)

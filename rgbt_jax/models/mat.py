@@ -19,7 +19,6 @@ class MAT(nn.Module):
     heads: int  # h
     dropout: float = 0.0
     dtype: DTypeLike = jnp.float32
-    window: int = 0
 
     @nn.compact
     def __call__(
@@ -27,28 +26,8 @@ class MAT(nn.Module):
     ) -> tuple[FeatureMap, FeatureMap]:
         rgb_tokens, aux_tokens = self._embed(rgb, valid, "rgb"), self._embed(aux, valid, "aux")
         present = valid_patches(valid, self.patch)
-        rows, columns = (-(-side // self.patch) for side in rgb.shape[1:3])
-        if self.window:
-
-            def cut(t):
-                return to_patches(t.reshape(len(t), rows, columns, -1), self.window).reshape(
-                    -1, self.window**2, t.shape[-1]
-                )
-
-            rgb_tokens, aux_tokens, present = (
-                cut(rgb_tokens),
-                cut(aux_tokens),
-                cut(present[..., None])[..., 0],
-            )
         rgb_fused = self._attend(rgb_tokens, aux_tokens, present, train, "rgb")
         aux_fused = self._attend(aux_tokens, rgb_tokens, present, train, "aux")
-        if self.window:
-            rgb_fused, aux_fused = (
-                from_patches(
-                    t.reshape(len(rgb), -1, self.window**2 * self.dim), self.window, rows, columns
-                ).reshape(len(rgb), -1, self.dim)
-                for t in (rgb_fused, aux_fused)
-            )
         return self._enhance(rgb, rgb_fused, "rgb"), self._enhance(aux, aux_fused, "aux")
 
     def _dense(self, features: int, name: str) -> Dense:

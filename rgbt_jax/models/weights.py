@@ -20,13 +20,13 @@ _MOST_NAMED = 5
 
 
 def initial_weights(model: nn.Module, seed: int) -> Params:
-    def make(key: jax.Array) -> Params:
-        return model.init(key, _PROBE)["params"]
+    return _initialise(model, jax.random.key(seed, impl="rbg"))
 
-    # This runs once, so compiling it quickly matters more than running it quickly.
-    return jax.jit(make, compiler_options={"xla_backend_optimization_level": 0})(
-        jax.random.key(seed, impl="rbg")
-    )
+
+# This runs once, so compiling it quickly matters more than running it quickly.
+@functools.partial(jax.jit, static_argnums=0, compiler_options={"xla_backend_optimization_level": 0})
+def _initialise(model: nn.Module, key: jax.Array) -> Params:
+    return model.init(key, _PROBE)["params"]
 
 
 @functools.cache

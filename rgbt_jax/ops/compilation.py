@@ -11,14 +11,17 @@ from flax import linen as nn
 from rgbt_jax.errors import InputError
 from rgbt_jax.structures import Pair, Params
 
-# Level 2 compiles a third faster than the default, 3, and runs as fast.
-_CPU_OPTIONS = {"xla_cpu_prefer_vector_width": 512, "xla_backend_optimization_level": 2}
+_OPTIONS: dict[str, dict[str, Any]] = {
+    # Level 2 compiles a third faster than the default, 3, and runs as fast.
+    "cpu": {"xla_cpu_prefer_vector_width": 512, "xla_backend_optimization_level": 2},
+    # Triton would compile dozens of candidates for each of several hundred small products.
+    "gpu": {"xla_gpu_enable_triton_gemm": False},
+}
 
 
 def compiled(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
     """`jax.jit` for an outermost function, with the options that suit the device."""
-    tuning = _CPU_OPTIONS if jax.default_backend() == "cpu" else None
-    return jax.jit(function, compiler_options=tuning, **options)
+    return jax.jit(function, compiler_options=_OPTIONS.get(jax.default_backend()), **options)
 
 
 def has_ampere() -> bool:

@@ -16,7 +16,6 @@ from rgbt_jax.losses.density import (
     adaptive_sigmas,
     bayesian_loss,
     density_target,
-    region_error,
     squared_error,
 )
 from rgbt_jax.metrics.game import best_constant_error, errors_as_published, game_and_rmse
@@ -38,13 +37,11 @@ class Counting:
     published_protocol: bool = False  # also score as RGBT-CC's own script does
     calibrate_floor: bool = False  # choose `floor` on validation
     floor: float = 0.0  # cells that hold fewer people than this count as empty
-    region_weight: float = 0.0
-    region_cells: int = 6
     most_people: int = 1
     background_distance: float = 72.0
 
     def __post_init__(self) -> None:
-        if self.objective not in ("bayesian", "squared_error", "poisson"):
+        if self.objective not in ("bayesian", "squared_error"):
             raise InputError(f"counting.objective is {self.objective!r}: use bayesian or squared_error.")
 
     @classmethod
@@ -80,14 +77,7 @@ class Counting:
     def _image_loss(self, density: Array, points: Points, sigmas: Array, valid: Array) -> Scalar:
         if self.objective == "bayesian":
             return bayesian_loss(density, points, _BAYESIAN_SIGMA, self.background_distance)
-        target = density_target(points, sigmas, valid)
-        if self.objective == "poisson":
-            loss = 10 * (density - target * jax.numpy.log(density + 1e-9)).sum()
-        else:
-            loss = squared_error(density, target) / self.model.density_unit**2
-        if self.region_weight:
-            loss += self.region_weight * region_error(density, target, self.region_cells)
-        return loss
+        return squared_error(density, density_target(points, sigmas, valid)) / self.model.density_unit**2
 
     def predict(self, params: Params, examples: Sequence[Example]) -> list[Prediction]:
         rows, columns = (-(-side // STRIDE) for side in examples[0].rgb.shape[:2])

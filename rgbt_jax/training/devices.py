@@ -14,7 +14,6 @@ from jaxtyping import PyTree
 from rgbt_jax.errors import InputError
 from rgbt_jax.ops.compilation import compiled
 from rgbt_jax.structures import BATCH_AXIS, Batch
-from rgbt_jax.training.optimizers import Averaged
 from rgbt_jax.training.step import State, Update
 
 _log = logging.getLogger(__name__)
@@ -94,5 +93,4 @@ def on_any_host(flag: bool) -> bool:
 
 def local_weights(state: State) -> PyTree:
     """This host's own copy, for prediction on one device."""
-    weights = state.optimizer[-1].mean if isinstance(state.optimizer[-1], Averaged) else state.params
-    return jax.tree.map(lambda weight: weight.addressable_data(0), weights)
+    return jax.tree.map(lambda weight: weight.addressable_data(0), state.params)

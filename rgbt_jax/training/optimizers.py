@@ -1,7 +1,6 @@
 """Optimisers and learning-rate schedules."""
 
 import dataclasses
-from typing import NamedTuple
 
 import jax
 import optax
@@ -20,7 +19,6 @@ class Recipe:
     schedule: str = "constant"  # "cosine" falls to zero; "step" drops tenfold for the last third
     warmup: float = 0.0  # share of the steps over which the rate rises from zero
     clip_norm: float = 0.0  # of the whole gradient; 0 does not clip
-    average: float = 0.0
 
     @property
     def elementwise(self) -> bool:
@@ -44,18 +42,6 @@ class Recipe:
         return optax.join_schedules([warmup, main], [rising])
 
     def transformation(self) -> optax.GradientTransformation:
-        if not self.average:
-            return self._transformation()
-        rate = 1 / (self.average * self.steps)
-
-        def update(updates, state, params):
-            return updates, Averaged(
-                optax.incremental_update(optax.apply_updates(params, updates), state.mean, rate)
-            )
-
-        return optax.chain(self._transformation(), optax.GradientTransformation(Averaged, update))
-
-    def _transformation(self) -> optax.GradientTransformation:
         clip = optax.clip_by_global_norm(self.clip_norm) if self.clip_norm else optax.identity()
         decay = optax.add_decayed_weights(self.weight_decay)
         match self.optimizer:
@@ -76,10 +62,6 @@ class Recipe:
                     optax.scale_by_learning_rate(self.rate()),
                 )
         raise InputError(f"optimizer is {self.optimizer!r}: use adam, adamw, muon or sgd.")
-
-
-class Averaged(NamedTuple):
-    mean: optax.Params
 
 
 def _orthogonal_momentum() -> optax.GradientTransformation:

@@ -33,21 +33,21 @@ Update = Callable[[State, Batch, Bool[Array, " steps"]], tuple[State, Figures]]
 
 def make_update(task: Task, recipe: Recipe, seed: int, accumulate: int = 1) -> Update:
     def update(state: State, batches: Batch, counted: Bool[Array, " steps"]) -> tuple[State, Figures]:
-        step = functools.partial(_step, optimizer=recipe.transformation(), seed=seed, accumulate=accumulate)
+        one = functools.partial(step, optimizer=recipe.transformation(), seed=seed, accumulate=accumulate)
         if len(counted) == 1 or not recipe.elementwise or os.environ.get("X_NOPACK"):
-            return jax.lax.scan(functools.partial(step, task.loss), state, (batches, counted))
+            return jax.lax.scan(functools.partial(one, task.loss), state, (batches, counted))
         packing = Packing(state.params)
 
         def loss(packed: Params, batch: Batch, key: Array) -> tuple[Scalar, dict[str, Scalar]]:
             return task.loss(packing.unpack(packed), batch, key)
 
-        state, figures = jax.lax.scan(functools.partial(step, loss), packing.pack(state), (batches, counted))
+        state, figures = jax.lax.scan(functools.partial(one, loss), packing.pack(state), (batches, counted))
         return packing.unpack(state), figures
 
     return update
 
 
-def _step(
+def step(
     loss_of: Callable[[Params, Batch, Array], tuple[Scalar, dict[str, Scalar]]],
     state: State,
     inputs: tuple[Batch, Bool[Array, ""]],

@@ -1,58 +1,44 @@
-"""One training run of a study, and what is measured on it."""
+"""What is measured on a trained model."""
 
 import dataclasses
-import shutil
-import time
 
 import numpy as np
 
-import rgbt_jax
 from rgbt_jax.data.augment import crop, shift_aux
 from rgbt_jax.data.example import Split
-from rgbt_jax.experiment.start import dataset_for
+from rgbt_jax.metrics.game import best_constant_error
 from rgbt_jax.tasks.evaluation import predict_split
 
-FOLDS = 4
-_STRETCHES = 3 * FOLDS
 _FAULTS = {
     "rgb_black": lambda example: dataclasses.replace(example, rgb=np.zeros_like(example.rgb)),
     "aux_black": lambda example: dataclasses.replace(example, aux=np.zeros_like(example.aux)),
     "aux_shifted": lambda example: shift_aux(example, right=8, down=0),
+    "rgb_shifted": lambda example: _swapped(shift_aux(_swapped(example), right=8, down=0)),
 }
 
 
-def write_folds(data, out):
-    """Copies of `train` in which every fourth stretch of consecutive frames has become `val`."""
-    stems = sorted(path.stem for path in (data / "train" / "rgb").iterdir())
-    stretch = {stem: index * _STRETCHES // len(stems) for index, stem in enumerate(stems)}
-    for fold in range(FOLDS):
-        for path in data.glob("train/*/*"):
-            split = "val" if stretch[path.stem] % FOLDS == fold else "train"
-            folder = out / f"fold{fold}" / split / path.parent.name
-            folder.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(path, folder / path.name)
-        shutil.copyfile(data / "classes.txt", out / f"fold{fold}" / "classes.txt")
-
-
-def run_trial(config, workdir):
-    """Scores on `test` where the data has one, and otherwise on `val`."""
-    start = time.perf_counter()
-    try:
-        rgbt_jax.train_and_evaluate(config, workdir)
-    except rgbt_jax.TrainingError as error:  # A collapse is a result too.
-        return {"failed": str(error)}
-    seconds = time.perf_counter() - start
-    model, splits = rgbt_jax.load(workdir, dtype=config.dtype), dataset_for(config.data).splits
-    split = splits.get("test", splits["val"])
+def measure(model, split, faults):
+    """The count error or AP50: as the frames are and, with `faults`, under each fault of a camera."""
     predictions = predict_split(model.task, model.params, split)
-    figures = {"seconds": seconds, "clean": _headline(model, predictions, split)}
+    figures = {"clean": _headline(model, predictions, split)}
+    if predictions[0].density is not None:
+        figures["constant"] = best_constant_error(split.labels)
+    if not faults:
+        return figures
     for name, fault in _FAULTS.items():
         figures[name] = _headline(
             model, predict_split(model.task, model.params, _changed(split, fault)), split
         )
-    if config.task == "counting":
+    if predictions[0].density is not None:
         figures["quarters"] = _quarters_difference(model, predictions, split)
+        figures["counts"] = [
+            [len(labels.points), found.count] for labels, found in zip(split.labels, predictions, strict=True)
+        ]
     return figures
+
+
+def _swapped(example):
+    return dataclasses.replace(example, rgb=example.aux, aux=example.rgb)
 
 
 def _headline(model, predictions, split):
