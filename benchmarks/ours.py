@@ -1,4 +1,4 @@
-"""Our side of each workload. Each function does its work again and again, and calls `tick` after each time."""
+"""Our side of each workload. Each function repeats its work, and calls `tick` after each time."""
 
 import jax
 import numpy as np

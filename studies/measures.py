@@ -55,7 +55,7 @@ def _changed(split, change):
 
 
 def _quarters_difference(model, predictions, split):
-    """The mean difference between a frame's count and its four quarters' sum, as a share of the mean count."""
+    """The mean difference between a frame's count and its quarters' sum, over the mean count."""
 
     def counts(row, column):
         def quarter(example):

@@ -1,4 +1,4 @@
-"""Trains several runs of one architecture in one program. A GPU does a dozen small runs nearly as fast as one."""
+"""Trains several runs of one architecture in one program, since one small run cannot fill a GPU."""
 
 import collections
 import contextlib

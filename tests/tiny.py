@@ -61,7 +61,7 @@ def get_config(variant=""):
     config = rgbt_jax.get_config("demo_detect" if variant == "detect" else "demo")
     config.model.update(width=0.01, fusion=Swap)
     config.data.batch_size = 2
-    config.data.augment.crop = (32, 32)
+    config.data.augment.update(crop=(32, 32), drop_rgb=0.1)
     config.data.generated.update(size=(32, 32), people=(1, 3), heights=(14.0, 24.0), pairs=(6, 3, 1))
     config.update(log_every=1, checkpoint_every=2, eval_every=2)
     config.pretrain.steps, config.train.steps = 4, 6

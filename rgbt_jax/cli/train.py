@@ -60,4 +60,10 @@ def run(args: argparse.Namespace) -> None:
     for split in ("val", "test"):
         if split in results:
             print(format_scores(split, results[split], results["partial"]))
-    print(f"Model:    {workdir / 'model.safetensors'}\nPictures: {workdir / 'pictures'}")
+    for label, name in (
+        ("Model:", "model.safetensors"),
+        ("Pictures:", "pictures"),
+        ("Report:", "report.html"),
+    ):
+        if (workdir / name).exists():
+            print(f"{label:9} {workdir / name}")

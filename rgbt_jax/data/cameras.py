@@ -35,6 +35,8 @@ class Cameras:
     high: float = 255.0
     false_colour: bool | None = None  # of the second camera; None where it is not known
     rig: Rig | None = None
+    zoom: float = 1.0  # the RGB frames' height over the second camera's
+    optional: tuple[str, ...] = ()  # of "rgb" and "aux": those that the model has learnt to do without
 
     @classmethod
     def fit(cls, aux_frames: Iterable[ImageSource], *, depth: bool = False) -> "Cameras":
@@ -67,6 +69,19 @@ class Cameras:
         if self.rig or size_of(second) != size_of(visible):
             second = self._align(second, size_of(visible), f"{rgb_name} and {aux_name}")
         return _three_channels(visible), _three_channels(second)
+
+    def prepare_one(self, rgb: Any, aux: Any) -> tuple[Image, Image]:
+        """Like `prepare`, with black in place of the camera that is None."""
+        if rgb is not None:
+            visible = _three_channels(levels.scale_visible(read_pixels(rgb, name_of(rgb, "the RGB image"))))
+            return visible, np.zeros_like(visible)
+        name = name_of(aux, "the second camera's image")
+        second = self.scale_aux(read_pixels(aux, name), name)
+        height, width = (
+            self.rig.rgb_size if self.rig else (max(1, round(side * self.zoom)) for side in size_of(second))
+        )
+        second = _three_channels(self._align(second, (height, width), f"the missing RGB image and {name}"))
+        return np.zeros_like(second), second
 
     def scale_aux(self, pixels: Pixels, name: str) -> Pixels:
         if self.scaling == "depth":
@@ -108,21 +123,28 @@ class Cameras:
         return cv2.resize(pixels, size[::-1], interpolation=method)
 
     def to_json(self) -> dict[str, Any]:
-        return {**vars(self), "rig": self.rig.to_json() if self.rig else None}
+        return {
+            **vars(self),
+            "optional": list(self.optional),
+            "rig": self.rig.to_json() if self.rig else None,
+        }
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Cameras":
         try:
             scaling, low, high = stored["scaling"], float(stored["low"]), float(stored["high"])
             false_colour, rig = stored["false_colour"], stored["rig"]
-            if scaling not in SCALINGS or not 0 <= low < high < math.inf:
+            zoom, optional = float(stored.get("zoom", 1)), tuple(stored.get("optional", ()))
+            if scaling not in SCALINGS or not 0 <= low < high < math.inf or not 0 < zoom < math.inf:
                 raise ValueError(scaling)
         except (KeyError, TypeError, ValueError):
             raise InputError(
                 f"The stored camera settings are damaged or of a newer format: {str(stored)[:200]}. "
                 "Copy the file again, or upgrade rgbt-jax."
             ) from None
-        return cls(scaling, low, high, false_colour, None if rig is None else Rig.from_json(rig))
+        return cls(
+            scaling, low, high, false_colour, None if rig is None else Rig.from_json(rig), zoom, optional
+        )
 
 
 def _three_channels(pixels: Pixels) -> Image:

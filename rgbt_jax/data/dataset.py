@@ -111,8 +111,11 @@ def _fit(name: str, splits: Sequence[_RawSplit], depth: bool) -> Cameras:
     if name in sources.BENCHMARKS and (prescribed := sources.BENCHMARKS[name].cameras):
         return prescribed
     count = len(splits[0].labels)
-    return Cameras.fit(
+    cameras = Cameras.fit(
         (splits[0].files(i)[1] for i in range(0, count, 1 + count // _FRAMES_TO_FIT)), depth=depth
+    )
+    return dataclasses.replace(
+        cameras, zoom=splits[0].labels[0].size[0] / read_header(splits[0].files(0)[1]).size[0]
     )
 
 

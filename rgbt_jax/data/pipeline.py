@@ -48,7 +48,6 @@ class Pipeline:
             first_step * hosts + host :: hosts
         ]
         readers = max(1, min(_MOST_READERS, (os.cpu_count() or 1) - 1))
-        readers = int(os.environ.get("X_READERS", readers))
         options = grain.ReadOptions(num_threads=readers, prefetch_buffer_size=readers + 2)
         return shares.batch(length, batch_fn=self._burst).map(place).to_iter_dataset(options).__iter__()
 

@@ -15,7 +15,6 @@ from rgbt_jax.inference.model import Model
 from rgbt_jax.inference.model_file import load_model, save_model
 from rgbt_jax.ops.compilation import compiled
 from rgbt_jax.structures import Pair, Params, Prediction
-from rgbt_jax.tasks.detection import Detection
 from rgbt_jax.tasks.evaluation import has_collapsed, predict_split
 from rgbt_jax.tasks.kinds import MainTask
 from rgbt_jax.tasks.pretraining import Pretraining
@@ -51,6 +50,7 @@ class Selection:
     classes: tuple[str, ...]
     path: Path
     _predictions: list[Prediction] | None = None  # the best model's, if it was found since the last restart
+    _best_error: float | None = None
 
     def best(self) -> Model:
         return load_model(self.path, self.task.model.fusion, np.dtype(self.task.model.dtype).name)
@@ -62,11 +62,14 @@ class Selection:
         split = self.dataset.splits["val"]
         predictions = predict_split(self.task, params, split)
         task = dataclasses.replace(self.task, **self.task.calibrate(predictions, split.labels))
-        predictions = [_as_calibrated(task, prediction) for prediction in predictions]
+        predictions = [task.settled(prediction) for prediction in predictions]
         scores = task.score(predictions, split.labels)
         log.write(step, val=scores)
-        best_error = task.error(self.best().provenance["validation"]) if self.path.exists() else math.inf
-        if task.error(scores) <= best_error:  # Of equals, the later has trained more.
+        if self._best_error is None:
+            self._best_error = (
+                task.error(self.best().provenance["validation"]) if self.path.exists() else math.inf
+            )
+        if task.error(scores) <= self._best_error:  # Of equals, the later has trained more.
             provenance = {
                 "data": self.dataset.name,
                 "classes": self.classes,
@@ -74,7 +77,7 @@ class Selection:
                 "validation": scores,
             }
             save_model(self.path, Model(task, params, self.dataset.cameras, provenance))
-            self._predictions = predictions
+            self._predictions, self._best_error = predictions, task.error(scores)
         for index, shown in enumerate(
             np.unique(np.linspace(0, len(split) - 1, _PICTURES).astype(int)).tolist()
         ):
@@ -104,16 +107,3 @@ class Selection:
                     "Otherwise lower train.learning_rate, or train for longer. "
                     f"The weights are kept in {self.path.parent}."
                 )
-
-
-def _as_calibrated(task: MainTask, prediction: Prediction) -> Prediction:
-    """What `task` would have predicted, from a prediction that was made before its calibration."""
-    if isinstance(task, Detection):
-        return dataclasses.replace(
-            prediction, count=int((np.asarray(prediction.scores) >= task.threshold).sum())
-        )
-    if not task.floor:
-        return prediction
-    density = np.asarray(prediction.density)
-    density = np.where(density < task.floor, 0, density)
-    return Prediction(float(density.sum(dtype=np.float64)), density)

@@ -1,6 +1,7 @@
 """train_and_evaluate: the stages of a run, in order."""
 
 import contextlib
+import dataclasses
 import functools
 import json
 import logging
@@ -53,6 +54,10 @@ def train_and_evaluate(config: ConfigDict, workdir: Path) -> dict[str, Any]:
 
 class _Run:
     def __init__(self, config: ConfigDict, workdir: Path, devices: Devices, dataset: Dataset) -> None:
+        optional = tuple(camera for camera in ("rgb", "aux") if config.data.augment[f"drop_{camera}"])
+        dataset = dataclasses.replace(
+            dataset, cameras=dataclasses.replace(dataset.cameras, optional=optional)
+        )
         self.config, self.workdir, self.dataset = config, workdir, dataset
         self.trainer = Trainer(workdir, devices, config.log_every, config.checkpoint_every, config.eval_every)
         self.batch_size = devices.batch_size(config.data.batch_size)
@@ -171,4 +176,3 @@ class _Run:
         name = "test" if self.test_predictions else "val"
         predictions = self.test_predictions or self.selection.best_predictions(model)
         write_report(self.workdir / _REPORT, Evidence(model, name, self.dataset.splits[name], predictions))
-        _log.info("Report: %s", self.workdir / _REPORT)

@@ -10,6 +10,7 @@ import PIL.Image
 from rgbt_jax.data.cameras import Cameras
 from rgbt_jax.data.example import Example, Image, Labels
 from rgbt_jax.drawing.overlays import draw_prediction, save_picture
+from rgbt_jax.errors import InputError
 from rgbt_jax.structures import Params, Prediction
 from rgbt_jax.tasks.kinds import MainTask
 
@@ -42,12 +43,29 @@ class Model:
     # What it was trained on, and how it did on validation.
     provenance: dict[str, Any] = dataclasses.field(default_factory=dict)
 
-    def predict(self, rgb: Any, aux: Any) -> Result:
-        """Takes paths, arrays or PIL images. The answer is in the pixels of the upright RGB image."""
-        rgb, aux = self.cameras.prepare(rgb, aux)
+    def predict(self, rgb: Any = None, aux: Any = None) -> Result:
+        """Takes paths, arrays or PIL images. The answer is in the pixels of the upright RGB image.
+
+        A camera that the model has learnt to do without may be None.
+        """
+        self.require_cameras(rgb is not None, aux is not None)
+        rgb, aux = (self.cameras.prepare_one if rgb is None or aux is None else self.cameras.prepare)(
+            rgb, aux
+        )
         unlabelled = Labels("", rgb.shape[:2], np.zeros((0, 2), np.float32))
         (found,) = self.task.predict(self.params, [Example(rgb, aux, unlabelled)])
         boxes, scores = (
             None if rows is None else rows[: int(found.count)] for rows in (found.boxes, found.scores)
         )
         return Result(found.count, found.density, boxes, scores, rgb=rgb, aux=aux)
+
+    def require_cameras(self, rgb: bool, aux: bool) -> None:
+        """Raises unless the model can work with the cameras that are present."""
+        if not (rgb or aux):
+            raise InputError("There is nothing to predict on. Give rgb, aux or both.")
+        for camera, present, other in (("rgb", rgb, "aux"), ("aux", aux, "rgb")):
+            if not (present or camera in self.cameras.optional or self.task.model.fusion == other):
+                raise InputError(
+                    f"This model was not trained to work without {camera}. Give both cameras, or train one "
+                    f"with data.augment.drop_{camera} above 0."
+                )

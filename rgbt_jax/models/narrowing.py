@@ -18,7 +18,7 @@ _TINY = 1e-12
 
 
 def narrowed_layers(layers: dict[str, Layer], widths: list[int], images: Maps) -> dict[str, Layer]:
-    """Each layer keeps the filters that best explain the rest, and relearns them from the narrow one below."""
+    """Each layer keeps the filters that best explain the rest, and relearns them from the narrow layer."""
     rng, narrow = np.random.default_rng(0), {}
     wide_maps = narrow_maps = images
     for (name, layer), width in zip(layers.items(), widths, strict=True):
@@ -51,7 +51,8 @@ def _convolved(maps: Maps, layer: Layer) -> Maps:
 
 def _most_telling(activations: Rows, count: int) -> list[int]:
     """Greedily picks the channel that explains most of the variance that is left."""
-    left, kept = np.cov(activations.T), []
+    left = np.cov(activations.T)
+    kept: list[int] = []
     for _ in range(count):
         gains = (left**2).sum(axis=0) / (left.diagonal() + 1e-6 * left.trace() + _TINY)
         gains[kept] = -1

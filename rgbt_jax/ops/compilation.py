@@ -19,9 +19,13 @@ _OPTIONS: dict[str, dict[str, Any]] = {
 }
 
 
-def compiled(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
+def compiled(function: Callable[..., Any], predicts: bool = False, **options: Any) -> Callable[..., Any]:
     """`jax.jit` for an outermost function, with the options that suit the device."""
-    return jax.jit(function, compiler_options=_OPTIONS.get(jax.default_backend()), **options)
+    tuning = _OPTIONS.get(jax.default_backend(), {})
+    if predicts and jax.default_backend() == "cpu":
+        # This nearly halves prediction's memory. It raises training's.
+        tuning = tuning | {"xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED"}
+    return jax.jit(function, compiler_options=tuning, **options)
 
 
 def has_ampere() -> bool:
@@ -46,4 +50,4 @@ def forward(model: nn.Module, params: Params, pair: Pair) -> Any:
 
 @functools.cache  # Made on first use, because choosing the options starts the backend.
 def _compiled_apply() -> Callable[..., Any]:
-    return compiled(nn.Module.apply, static_argnums=0)
+    return compiled(nn.Module.apply, predicts=True, static_argnums=0)

@@ -6,13 +6,15 @@ import jax.numpy as jnp
 from jax import lax
 
 from rgbt_jax.ops.winograd import Bias, Kernel, winograd_relu
+from rgbt_jax.ops.winograd_transforms import POINTS
 from rgbt_jax.structures import FeatureMap, PixelMask
 
 # Inside `with plain_convolution(True):` XLA's own convolution runs on a CPU too. Part of jit's cache key.
 plain_convolution = jax.make_user_context(False)
 
-# With fewer input channels, Winograd's transforms cost more than they save.
+# With fewer input channels or pixels, Winograd's transforms cost more than they save.
 _FEWEST_WINOGRAD_CHANNELS = 8
+_FEWEST_WINOGRAD_PIXELS = 200
 
 
 def conv3x3_relu(
@@ -23,15 +25,24 @@ def conv3x3_relu(
         layout = ("NHWC", "HWIO", "NHWC")
         y = lax.conv_general_dilated(x, kernel, (1, 1), "SAME", None, (dilation, dilation), layout)
         return jax.nn.relu(jnp.where(valid[..., None], y + bias, 0))
-    method = winograd_relu if x.shape[-1] >= _FEWEST_WINOGRAD_CHANNELS else _unfolded_relu
     # A dilated convolution is an ordinary one on interleaved sub-images.
     x, valid = (
         einops.rearrange(a, "b (h i) (w j) ... -> (b i j) h w ...", i=dilation, j=dilation)
         for a in (x, valid)
     )
-    return einops.rearrange(
-        method(x, kernel, bias, valid), "(b i j) h w c -> b (h i) (w j) c", i=dilation, j=dilation
-    )
+    if x.shape[-1] < _FEWEST_WINOGRAD_CHANNELS or valid.size < _FEWEST_WINOGRAD_PIXELS:
+        y = _unfolded_relu(x, kernel, bias, valid)
+    else:
+        y = winograd_relu(x, kernel, bias, valid, min(POINTS, key=lambda tile: _cost(tile, x, kernel)))
+    return einops.rearrange(y, "(b i j) h w c -> b (h i) (w j) c", i=dilation, j=dilation)
+
+
+def _cost(tile: int, x: FeatureMap, kernel: Kernel) -> float:
+    """Larger tiles save products, but their transforms are dearer. The constants are fitted to timings."""
+    batch, height, width, inputs = x.shape
+    outputs, tiles = kernel.shape[3], batch * -(-height // tile) * -(-width // tile)
+    products, transforms = (tiles + 60) * inputs * outputs, 14 * max(tile, 4) * tiles * (inputs + outputs)
+    return (tile + 2) ** 2 * (products + transforms)
 
 
 def _unfolded_relu(x: FeatureMap, kernel: Kernel, bias: Bias, valid: PixelMask) -> FeatureMap:

@@ -19,7 +19,8 @@ def roi_align(
     rows = _bin_weights(boxes[:, 1], boxes[:, 3], size, height).astype(features.dtype)
     columns = _bin_weights(boxes[:, 0], boxes[:, 2], size, width).astype(features.dtype)
     strips = jnp.einsum("nih,hwc->niwc", rows, features)
-    return jnp.einsum("njw,niwc->nijc", columns, strips)
+    # Batched over rows too, or XLA would first copy the strips into another order.
+    return jnp.repeat(columns[:, None], size, axis=1) @ strips
 
 
 def _bin_weights(

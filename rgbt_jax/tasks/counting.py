@@ -22,6 +22,7 @@ from rgbt_jax.metrics.game import best_constant_error, errors_as_published, game
 from rgbt_jax.models.counter import Counter
 from rgbt_jax.ops.compilation import forward
 from rgbt_jax.structures import STRIDE, Batch, Params, Points, Prediction, Scalar
+from rgbt_jax.tasks.canvases import canvas
 from rgbt_jax.tasks.task import Scores
 
 _BAYESIAN_SIGMA = 8.0
@@ -81,16 +82,18 @@ class Counting:
 
     def predict(self, params: Params, examples: Sequence[Example]) -> list[Prediction]:
         rows, columns = (-(-side // STRIDE) for side in examples[0].rgb.shape[:2])
-        densities = np.asarray(forward(self.model, params, stack_pairs(examples)))[:, :rows, :columns]
-        return [
-            Prediction(float(density.sum(dtype=np.float64)), density) for density in self._floored(densities)
-        ]
+        pair = stack_pairs(examples, canvas(self.model, examples[0].rgb.shape[:2]))
+        densities = np.asarray(forward(self.model, params, pair))[:, :rows, :columns]
+        return [self.settled(Prediction(0, density)) for density in densities]
 
-    def _floored(self, density: Float[np.ndarray, "*cells"]) -> Float[np.ndarray, "*cells"]:
-        return np.where(density < self.floor, 0, density) if self.floor else density
+    def settled(self, prediction: Prediction) -> Prediction:
+        """With the floor applied, and the count that follows."""
+        density = np.asarray(prediction.density)
+        density = np.where(density < self.floor, 0, density) if self.floor else density
+        return Prediction(float(density.sum(dtype=np.float64)), density)
 
     def score(self, predictions: Sequence[Prediction], labels: Sequence[Labels]) -> Scores:
-        densities = [self._floored(np.asarray(prediction.density)) for prediction in predictions]
+        densities = [np.asarray(self.settled(prediction).density) for prediction in predictions]
         scores = game_and_rmse(densities, labels) | {"best_constant": best_constant_error(labels)}
         if self.published_protocol:
             scores["published_protocol"] = game_and_rmse(densities, labels, errors_as_published)

@@ -27,6 +27,7 @@ from rgbt_jax.ops.boxes import encode
 from rgbt_jax.ops.compilation import forward
 from rgbt_jax.ops.matching import Matches, RoiPairs, match, pair_proposals, sample
 from rgbt_jax.structures import Batch, Boxes, Detections, Params, Prediction, Scalar
+from rgbt_jax.tasks.canvases import canvas
 from rgbt_jax.tasks.task import Scores
 
 LOWEST_SCORE = 0.001  # that `predict` returns
@@ -144,15 +145,21 @@ class Detection:
         """Every detection down to LOWEST_SCORE, by falling score. The first `count` reach the threshold."""
         height, width = examples[0].rgb.shape[:2]
         size = size_with_short_side((height, width), self.short_side)
-        found = jax.device_get(forward(self.model, params, stack_pairs([resize(e, size) for e in examples])))
+        pair = stack_pairs([resize(example, size) for example in examples], canvas(self.model, size))
+        found = jax.device_get(forward(self.model, params, pair))
         extent = np.tile([width, height], 2)
         predictions = []
         for boxes, scores, valid in zip(found.boxes, found.scores, found.valid, strict=True):
             kept = valid & (scores >= min(LOWEST_SCORE, self.threshold))
             in_pixels = (boxes[kept] * extent / np.tile(size[::-1], 2)).astype(np.float32)
-            count = int((scores[kept] >= self.threshold).sum())
-            predictions.append(Prediction(count, boxes=in_pixels, scores=scores[kept]))
+            predictions.append(self.settled(Prediction(0, boxes=in_pixels, scores=scores[kept])))
         return predictions
+
+    def settled(self, prediction: Prediction) -> Prediction:
+        """With the count that follows from the threshold."""
+        return dataclasses.replace(
+            prediction, count=int((np.asarray(prediction.scores) >= self.threshold).sum())
+        )
 
     @property
     def _scoring(self) -> ScoringProtocol:

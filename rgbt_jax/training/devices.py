@@ -3,7 +3,6 @@
 import dataclasses
 import functools
 import logging
-import os
 
 import jax
 import numpy as np
@@ -60,9 +59,9 @@ class Devices:
         return size
 
     def burst_length(self, batch_pixels: int, period: int) -> int:
-        """Steps in each dispatch: a divisor of `period`. A GPU does a small step faster than it is handed one."""
+        """Steps in each dispatch, which divide `period`. Small steps would leave a GPU waiting."""
         fitting = 1 if jax.default_backend() == "cpu" else _BURST_PIXELS * self.mesh.size // batch_pixels
-        longest = self.burst or int(os.environ.get("X_BURST", 0)) or max(1, min(_LONGEST_BURST, fitting))
+        longest = self.burst or max(1, min(_LONGEST_BURST, fitting))
         return max(length for length in range(1, longest + 1) if period % length == 0)
 
     def shard(self, burst: Batch) -> Batch:

@@ -1,7 +1,8 @@
-"""Weights as two long arrays. A GPU then updates them in a few kernels, instead of several for each weight."""
+"""Weights as two long arrays. A GPU then updates them in a few kernels, not several for each weight."""
 
 import dataclasses
 from collections.abc import Callable
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -13,7 +14,7 @@ from rgbt_jax.structures import Params
 
 @dataclasses.dataclass(frozen=True)
 class Packing:
-    """Matrices go into one row and the rest into one vector, so that weight decay can still tell them apart."""
+    """Matrices go into one row and the rest into one vector, so that weight decay can tell them apart."""
 
     like: Params
 
@@ -41,7 +42,9 @@ class Packing:
 
 
 def _map_parts(function: Callable[[PyTree], PyTree], tree: PyTree, like: PyTree) -> PyTree:
+    structure: Any = jax.tree.structure(like)
+
     def fits(part: PyTree) -> bool:
-        return jax.tree.structure(part) == jax.tree.structure(like)
+        return structure == jax.tree.structure(part)
 
     return jax.tree.map(lambda part: function(part) if fits(part) else part, tree, is_leaf=fits)

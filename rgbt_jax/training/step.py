@@ -10,7 +10,7 @@ import optax
 from flax import struct
 from jaxtyping import Array, Bool, Float, Int, PyTree
 
-from rgbt_jax.structures import BATCH_AXIS, Batch, Params, Scalar
+from rgbt_jax.structures import BATCH_AXIS, AnyArray, Batch, Params, Scalar
 from rgbt_jax.tasks.task import Task
 from rgbt_jax.training.optimizers import Recipe
 from rgbt_jax.training.packing import Packing
@@ -28,7 +28,7 @@ class State(struct.PyTreeNode):
 
 Figures = dict[str, Float[Array, " steps"]]
 # Takes a burst: several steps' batches on a leading axis, and which of those steps count.
-Update = Callable[[State, Batch, Bool[Array, " steps"]], tuple[State, Figures]]
+Update = Callable[[State, Batch, Bool[AnyArray, " steps"]], tuple[State, Figures]]
 
 
 def make_update(task: Task, recipe: Recipe, seed: int, accumulate: int = 1) -> Update:

@@ -128,6 +128,7 @@ def test_the_stored_form_is_stable():
         "aux": {"height": 40, "width": 50},
     }
     stored = {"scaling": "stretch", "low": 1.0, "high": 200.0, "false_colour": False, "rig": rig}
+    stored |= {"zoom": 2.4, "optional": ["rgb"]}
     assert json.loads(json.dumps(Cameras.from_json(stored).to_json())) == stored
     for change in (
         {"scaling": "new"},

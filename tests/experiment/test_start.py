@@ -9,6 +9,7 @@ import safetensors.numpy
 import rgbt_jax
 from benchmarks.workloads import random_weights
 from rgbt_jax.data.cameras import Cameras
+from rgbt_jax.data.generated import Scenes
 from rgbt_jax.experiment import start
 from rgbt_jax.inference.model import Model
 from rgbt_jax.inference.model_file import save_model
@@ -37,7 +38,13 @@ def started(monkeypatch, caplog):
     def started(model, source):
         config = rgbt_jax.get_config("demo")
         config.init_from, config.model.fusion = str(source), model.fusion
-        return flat(matched(weight_shapes(model), start.FirstWeights(config).from_file(model), "the result"))
+        return flat(
+            matched(
+                weight_shapes(model),
+                start.FirstWeights(config, Scenes(pairs=(1, 0, 0)).splits()["train"]).from_file(model),
+                "the result",
+            )
+        )
 
     return started
 

@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import shutil
 
@@ -76,3 +77,14 @@ def test_a_missing_or_truncated_model_file_is_named(tiny_run, tmp_path):
     (tmp_path / "model.safetensors").write_bytes((tiny_run / "model.safetensors").read_bytes()[:-100])
     with pytest.raises(rgbt_jax.InputError, match=r"model\.safetensors is damaged"):
         rgbt_jax.load(tmp_path)
+
+
+def test_a_missing_camera_is_black_for_a_model_trained_for_that_and_refused_otherwise(tiny_run):
+    model = rgbt_jax.load(tiny_run)
+    aux = np.random.default_rng(0).integers(0, 255, (16, 16), np.uint8)
+    with pytest.raises(rgbt_jax.InputError, match="not trained to work without aux"):
+        model.predict(rgb=aux)
+    model = dataclasses.replace(model, cameras=dataclasses.replace(model.cameras, zoom=2.0))
+    np.testing.assert_array_equal(
+        model.predict(aux=aux).density, model.predict(np.zeros((32, 32, 3), np.uint8), aux).density
+    )

@@ -5,6 +5,7 @@ import torch
 from torch.nn import functional as F
 
 from rgbt_jax.ops.convolution import conv3x3_relu, double_size, max_pool, plain_convolution
+from rgbt_jax.ops.winograd import winograd_relu
 
 
 def tracked(array):
@@ -12,15 +13,17 @@ def tracked(array):
 
 
 @pytest.mark.parametrize(
-    ("shape", "dilation", "plain"),
+    ("shape", "dilation", "tile"),
     [
-        ((2, 9, 14, 16), 1, False),
-        ((1, 1, 3, 8), 1, False),
-        ((2, 10, 12, 8), 2, False),
-        ((2, 7, 6, 3), 1, False),
+        ((2, 9, 14, 16), 1, 2),
+        ((2, 9, 14, 16), 1, 4),
+        ((2, 9, 14, 16), 1, 6),
+        ((1, 1, 3, 8), 1, None),
+        ((2, 10, 12, 8), 2, None),
+        ((2, 7, 6, 3), 1, None),
     ],
 )
-def test_convolution_and_its_gradients_match_pytorch(shape, dilation, plain):
+def test_convolution_and_its_gradients_match_pytorch(shape, dilation, tile):
     rng = np.random.default_rng(0)
     shapes = (shape, (3, 3, shape[-1], 5), (5,), (*shape[:3], 5))
     *inputs, cotangent = (rng.standard_normal(each, np.float32) for each in shapes)
@@ -28,11 +31,11 @@ def test_convolution_and_its_gradients_match_pytorch(shape, dilation, plain):
 
     @jax.jit
     def run(*inputs):
-        y, pull_back = jax.vjp(lambda *arrays: conv3x3_relu(*arrays, valid, dilation), *inputs)
+        convolve = winograd_relu if tile else conv3x3_relu
+        y, pull_back = jax.vjp(lambda *arrays: convolve(*arrays, valid, tile or dilation), *inputs)
         return y, *pull_back(cotangent)
 
-    with plain_convolution(plain):
-        found = run(*inputs)
+    found = run(*inputs)
 
     x, kernel, bias = map(tracked, inputs)
     y = F.conv2d(x.permute(0, 3, 1, 2), kernel.permute(3, 2, 0, 1), bias, padding=dilation, dilation=dilation)
@@ -40,6 +43,16 @@ def test_convolution_and_its_gradients_match_pytorch(shape, dilation, plain):
     y.backward(torch.tensor(cotangent))
     for ours, expected in zip(found, (y.detach(), x.grad, kernel.grad, bias.grad), strict=True):
         np.testing.assert_allclose(ours, expected, atol=2e-5 * float(expected.abs().max()))
+
+
+def test_a_map_large_enough_to_go_in_bands_has_no_seams():
+    rng = np.random.default_rng(0)
+    inputs = [rng.standard_normal(shape, np.float32) for shape in ((1, 1101, 500, 8), (3, 3, 8, 8), (8,))]
+    inputs.append(rng.random((1, 1101, 500)) < 0.9)
+    with plain_convolution(True):
+        expected = conv3x3_relu(*inputs)
+    assert "while" in winograd_relu.lower(*inputs, tile=4).as_text()
+    np.testing.assert_allclose(winograd_relu(*inputs, tile=4), expected, atol=2e-5 * expected.max())
 
 
 def test_pooling_gives_tied_gradients_to_the_first_as_pytorch_does():

@@ -5,6 +5,8 @@ from tests import runs
 
 
 def test_a_run_killed_again_and_again_ends_as_if_it_never_was(tiny_run, tmp_path):
+    stopped = runs.finish(runs.start(tmp_path, DIE_AT="SIGINT:pretrain/1"), status=130)
+    assert "Saved step 2 of pretrain" in stopped
     for moment in ("pretrain/3", "train/1", "save train/4"):
         runs.finish(runs.start(tmp_path, DIE_AT=f"SIGKILL:{moment}"), status=-signal.SIGKILL)
     with (tmp_path / "metrics.jsonl").open("a") as log:

@@ -1,0 +1,27 @@
+"""The GPU's path, as far as a machine without one can follow it."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+from benchmarks import workloads
+from rgbt_jax.training.devices import Devices
+from rgbt_jax.training.step import State, make_update
+
+
+@pytest.mark.parametrize("model", workloads.CONFIGS)
+def test_a_burst_of_steps_lowers_for_cuda_in_bfloat16_with_no_call_to_the_host(model, tmp_path, monkeypatch):
+    monkeypatch.setattr(workloads, "compute_dtype", lambda _: jnp.bfloat16)
+    monkeypatch.setattr(workloads, "random_weights", workloads.weight_shapes)
+    work = workloads.Workload(f"{model}:train:{jax.device_count()}", tmp_path)
+    state = jax.eval_shape(lambda weights: State.start(weights, work.recipe.transformation()), work.weights)
+    burst = jax.tree.map(lambda x: np.stack([x, x]), work.pipeline.batch(0))
+    traced = (
+        Devices().spread(make_update(work.task, work.recipe, seed=0)).trace(state, burst, np.ones(2, bool))
+    )
+    program = traced.lower(lowering_platforms=("cuda",)).as_text()
+    convolutions = [line for line in program.splitlines() if "stablehlo.convolution" in line]
+    assert convolutions and all("bf16" in line for line in convolutions)
+    assert "callback" not in program
+    assert {weight.dtype for weight in jax.tree.leaves(traced.out_info[0].params)} == {np.dtype("float32")}
