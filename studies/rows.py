@@ -25,20 +25,20 @@ class Group:
     rows: tuple[Row, ...]
 
 
-_SHORT = {"train.steps": 1100}
+_SHORT = {"train.steps": 1050}
 # The floor that the held-out stretches chose, so that `val` chooses nothing.
 _FIXED_FLOOR = {"counting.calibrate_floor": False, "counting.floor": 0.02}
 _PAPER_RECIPE = {
     "imagenet": "",
     "data.batch_size": 1,
     "data.augment": dataclasses.asdict(Augmentation()),
-    "train": dataclasses.asdict(Recipe(5000, learning_rate=1e-5, weight_decay=1e-4)),
+    "train": dataclasses.asdict(Recipe(5400, learning_rate=1e-5, weight_decay=1e-4)),
 }
 _BUSY = {"data.augment.busiest_of": 4}
 
 
-def _counter(name, changes, faults=False):
-    rows = (Row(name, "held_out"), Row(name, "generated", faults=faults))
+def _counter(name, changes, *others):
+    rows = (Row(name, "held_out"), Row(name, "generated", faults=bool(others)), *others)
     return Group("own_count", _SHORT | changes, rows)
 
 
@@ -53,9 +53,7 @@ GROUPS = (
         "own_count",
         {},
         (
-            Row("own_count", "held_out"),
             Row("own_count", "val", _FIXED_FLOOR, faults=True),
-            Row("busy", "held_out", _BUSY),
             Row("busy", "val", _FIXED_FLOOR | _BUSY, faults=True),
         ),
     ),
@@ -64,7 +62,7 @@ GROUPS = (
     _counter("Thermal alone", {"model.fusion": "aux"}),
     _counter("Early fusion", {"model.fusion": "early"}),
     _counter("Late fusion", {"model.fusion": "late"}),
-    _counter("MAT", {}, faults=True),
+    _counter("MAT", {}, Row("busy", "held_out", _BUSY)),
     _counter("MAT, pretrained", {"pretrain.steps": 300}),
     Group("own_detect", {}, (Row("own_detect", "val", faults=True),)),
     _detector("Halfway Fusion", "halfway"),

@@ -4,6 +4,7 @@ import collections
 import contextlib
 import dataclasses
 import functools
+import itertools
 import mmap
 import multiprocessing
 from unittest import mock
@@ -93,9 +94,10 @@ def train_together(task, recipes, weights, feeder, turn):
         [np.broadcast_to(recipe.rate()(np.arange(steps)), steps) for recipe in recipes], 1, dtype=np.float32
     )
     bursts = zip(feeder.bursts(steps // BURST), rates.reshape(-1, BURST, len(recipes)), strict=True)
-    states, _ = update(states, *next(bursts))
+    first = next(bursts)
+    update = update.lower(states, *first).compile()
     with turn:
-        for inputs in bursts:
+        for inputs in itertools.chain([first], bursts):
             states, _ = update(jax.block_until_ready(states), *inputs)
         params = jax.device_get(states.params)
     return [jax.tree.map(lambda x, run=run: x[run], params) for run in range(len(recipes))]

@@ -1,7 +1,7 @@
 """Every key that a config has, with its default. A preset changes what it needs."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from ml_collections import ConfigDict, FieldReference
@@ -11,7 +11,10 @@ from rgbt_jax.data.generated import Scenes
 from rgbt_jax.errors import InputError
 from rgbt_jax.training.optimizers import Recipe
 
-IMAGENET_VGG16 = "timm/vgg16.tv_in1k"
+IMAGENET_VGG16, IMAGENET_VGG19 = "timm/vgg16.tv_in1k", "timm/vgg19.tv_in1k"
+
+# Dotted keys with their values, or a function that changes the config.
+Variant = dict[str, Any] | Callable[[ConfigDict], None]
 
 
 def base_config(task: str, model: dict[str, Any], settings: dict[str, Any]) -> ConfigDict:
@@ -62,10 +65,22 @@ def use_tuned_augmentation(config: ConfigDict) -> None:
     config.data.augment.update(scale=(0.7, 1.4), flip=0.5, gain=1.4, drop_rgb=0.15, drop_aux=0.1)
 
 
-def apply_variant(config: ConfigDict, variant: str, variants: Mapping[str, dict[str, Any]]) -> ConfigDict:
-    """Applies each of the comma-separated names in `variant`. A variant maps dotted keys to values."""
-    for name in filter(None, variant.split(",")):
+def use_tuned_recipe(config: ConfigDict) -> None:
+    """What won for the small presets, at a benchmark's size. It replaces pretraining with ImageNet."""
+    use_tuned_augmentation(config)
+    use_quick_recipe(config)
+    config.train.update(optimizer="muon", learning_rate=2e-4, steps=config.train.steps // 2)
+    config.imagenet = IMAGENET_VGG19 if config.model.get("backbone") == "bl" else IMAGENET_VGG16
+    config.pretrain.steps = 0
+
+
+def apply_variant(config: ConfigDict, variant: str, variants: Mapping[str, Variant]) -> ConfigDict:
+    """Applies each of the comma-separated names in `variant`, with `tuned` last: it builds on the rest."""
+    for name in sorted(filter(None, variant.split(",")), key=lambda name: name == "tuned"):
         if name not in variants:
             raise InputError(f"This config has no variant {name!r}. It has: {', '.join(variants) or 'none'}.")
-        config.update_from_flattened_dict(variants[name])
+        if callable(change := variants[name]):
+            change(config)
+        else:
+            config.update_from_flattened_dict(change)
     return config

@@ -5,7 +5,7 @@ from typing import Any
 
 from ml_collections import ConfigDict
 
-from rgbt_jax.configs.base import IMAGENET_VGG16, base_config, use_quick_recipe
+from rgbt_jax.configs.base import IMAGENET_VGG16, Variant, base_config, use_quick_recipe, use_tuned_recipe
 from rgbt_jax.data.augment import size_with_short_side
 from rgbt_jax.models.detector import Detector
 from rgbt_jax.tasks.detection import Detection
@@ -50,9 +50,9 @@ def benchmark_config(name: str, frame: tuple[int, int], epoch: int) -> ConfigDic
     return config
 
 
-def benchmark_variants(epoch: int) -> dict[str, dict[str, Any]]:
-    """The tables' rows, and `ssp`: the counting paper's masked pretraining first."""
-    return TABLE_ROWS | {"ssp": {"pretrain.steps": 2 * epoch}}
+def benchmark_variants(epoch: int) -> dict[str, Variant]:
+    """The tables' rows, `tuned`, and `ssp`: the counting paper's masked pretraining first."""
+    return {**TABLE_ROWS, "ssp": {"pretrain.steps": 2 * epoch}, "tuned": use_tuned_recipe}
 
 
 def small_detection_config() -> ConfigDict:

@@ -25,5 +25,5 @@ def get_config(variant: str = "") -> ConfigDict:
     use_tuned_augmentation(config)
     config.counting.update(sigma_bounds=(4.0, 4.0), calibrate_floor=True)
     config.pretrain.learning_rate = 1e-4
-    config.train.update(steps=4500, optimizer="muon", learning_rate=4e-4)
+    config.train.update(steps=4200, optimizer="muon", learning_rate=4e-4)
     return apply_variant(config, variant, {"full": _FULL})

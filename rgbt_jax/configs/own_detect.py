@@ -34,5 +34,5 @@ def get_config(variant: str = "") -> ConfigDict:
     config.data.augment.short_side = config.detection.short_side = 480
     config.data.augment.update(crop=(192, 160), near_people=0.6)
     use_tuned_augmentation(config)
-    config.train.update(steps=3000, optimizer="muon", learning_rate=6e-4)
+    config.train.update(steps=2500, optimizer="muon", learning_rate=6e-4)
     return apply_variant(config, variant, {"full": _FULL, **TABLE_ROWS})

@@ -2,7 +2,7 @@
 
 from ml_collections import ConfigDict
 
-from rgbt_jax.configs.base import apply_variant
+from rgbt_jax.configs.base import apply_variant, use_tuned_recipe
 from rgbt_jax.configs.counting import TABLE_ROWS, counting_config
 
 _PASS = 1193
@@ -17,4 +17,4 @@ def get_config(variant: str = "") -> ConfigDict:
     config.pretrain.steps = 100 * _PASS
     config.train.update(steps=400 * 4 * _PASS, weight_decay=5e-4)
     config.eval_every, config.checkpoint_every = 4 * _PASS, _PASS
-    return apply_variant(config, variant, TABLE_ROWS)
+    return apply_variant(config, variant, {**TABLE_ROWS, "tuned": use_tuned_recipe})

@@ -54,3 +54,19 @@ def test_an_unknown_key_in_a_config_file_is_named(tmp_path):
     )
     with pytest.raises(InputError, match=r"mine\.py.*stepz"):
         load_config(str(path))
+
+
+@pytest.mark.parametrize(
+    ("spec", "vgg"),
+    [
+        ("rgbtcc:tuned", 19),
+        ("rgbtcc:tuned,csrnet_mat", 16),
+        ("shanghaitech_rgbd:tuned", 16),
+        ("kaist:tuned", 16),
+        ("cvc14:tuned", 16),
+    ],
+)
+def test_tuned_changes_the_recipe_alone_and_takes_the_backbones_own_vgg(spec, vgg):
+    tuned, paper = load_config(spec), load_config(spec.replace("tuned", ""))
+    assert tuned.model.to_dict() == paper.model.to_dict()
+    assert (tuned.train.optimizer, tuned.imagenet) == ("muon", f"timm/vgg{vgg}.tv_in1k")

@@ -77,3 +77,14 @@ def test_bursts_equal_single_steps_also_when_a_run_stops_inside_one(optimizer, t
         fit(tmp_path / "single", values, steps=12, optimizer=optimizer), rel=1e-6
     )
     assert [row["step"] for row in runs.rows(tmp_path / "bursts") if "loss" in row] == [3, 5, 10, 12]
+
+
+def test_muon_steps_equally_far_in_every_direction_of_a_convolution():
+    rng = np.random.default_rng(0)
+    gradient = rng.standard_normal((3, 3, 8, 4), np.float32) * np.float32([1, 3, 10, 30])
+    optimizer, weights = Recipe(1, "muon", learning_rate=1.0).transformation(), {"kernel": 0 * gradient}
+    updates, _ = optimizer.update({"kernel": gradient}, optimizer.init(weights), weights)
+    # Five Newton-Schulz steps leave the singular values between 0.68 and 1.21.
+    lengths = np.linalg.svdvals(updates["kernel"].reshape(72, 4)) / (0.2 * 72**0.5)
+    assert lengths == pytest.approx(np.ones(4), abs=0.33)
+    assert np.vdot(updates["kernel"], gradient) < 0
