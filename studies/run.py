@@ -57,7 +57,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", required=True, help="a folder with train/ and val/, labelled with boxes")
     parser.add_argument("--out", type=Path, default=Path("runs/study"))
-    parser.add_argument("--only", default="", help="only the groups with a row whose name holds this")
+    parser.add_argument("--only", default="", help="own_count or own_detect")
     parser.add_argument("--imagenet", help="a file of VGG weights, in place of the presets' download")
     parser.add_argument(
         "--jobs", type=int, default=1, help="groups that get ready at once; one trains at a time"
@@ -70,7 +70,7 @@ def main():
     from studies.rows import GROUPS
 
     args.out.mkdir(parents=True, exist_ok=True)
-    groups = [group for group in GROUPS if any(args.only in row.name for row in group.rows)]
+    groups = [group for group in GROUPS if args.only in group.config]
     with ProcessPoolExecutor(args.jobs, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
         list(pool.map(_finish, groups, [args] * len(groups)))
     _print_table(groups, args.out)

@@ -25,24 +25,28 @@ def conv3x3_relu(
         layout = ("NHWC", "HWIO", "NHWC")
         y = lax.conv_general_dilated(x, kernel, (1, 1), "SAME", None, (dilation, dilation), layout)
         return jax.nn.relu(jnp.where(valid[..., None], y + bias, 0))
+    tile = _best_tile(*x.shape[1:3], *kernel.shape[2:], dilation)
     # A dilated convolution is an ordinary one on interleaved sub-images.
     x, valid = (
         einops.rearrange(a, "b (h i) (w j) ... -> (b i j) h w ...", i=dilation, j=dilation)
         for a in (x, valid)
     )
-    if x.shape[-1] < _FEWEST_WINOGRAD_CHANNELS or valid.size < _FEWEST_WINOGRAD_PIXELS:
-        y = _unfolded_relu(x, kernel, bias, valid)
-    else:
-        y = winograd_relu(x, kernel, bias, valid, min(POINTS, key=lambda tile: _cost(tile, x, kernel)))
+    y = winograd_relu(x, kernel, bias, valid, tile) if tile else _unfolded_relu(x, kernel, bias, valid)
     return einops.rearrange(y, "(b i j) h w c -> b (h i) (w j) c", i=dilation, j=dilation)
 
 
-def _cost(tile: int, x: FeatureMap, kernel: Kernel) -> float:
-    """Larger tiles save products, but their transforms are dearer. The constants are fitted to timings."""
-    batch, height, width, inputs = x.shape
-    outputs, tiles = kernel.shape[3], batch * -(-height // tile) * -(-width // tile)
-    products, transforms = (tiles + 60) * inputs * outputs, 14 * max(tile, 4) * tiles * (inputs + outputs)
-    return (tile + 2) ** 2 * (products + transforms)
+def _best_tile(height: int, width: int, inputs: int, outputs: int, dilation: int) -> int | None:
+    """From one image's shape, so that neither its batch nor the number of devices changes the rounding."""
+    if inputs < _FEWEST_WINOGRAD_CHANNELS or height * width < _FEWEST_WINOGRAD_PIXELS:
+        return None
+
+    def cost(tile: int) -> int:
+        """Larger tiles save products, but their transforms are dearer. The constants follow timings."""
+        tiles = dilation**2 * -(-height // (dilation * tile)) * -(-width // (dilation * tile))
+        transforms = 14 * max(tile, 4) * tiles * (inputs + outputs)
+        return (tile + 2) ** 2 * ((tiles + 30) * inputs * outputs + transforms)
+
+    return min(POINTS, key=cost)
 
 
 def _unfolded_relu(x: FeatureMap, kernel: Kernel, bias: Bias, valid: PixelMask) -> FeatureMap:

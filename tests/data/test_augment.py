@@ -30,13 +30,15 @@ def test_batches_follow_from_the_step_and_hosts_share_them_out():
     pipeline = Pipeline(
         split, Augmentation(crop=(16, 16)), lambda labels: np.array(int(labels.id[-1])), 4, seed=3
     )
-    batches = pipeline.batches(0)
-    first = [next(batches) for _ in range(3)]
-    order = np.concatenate([batch.targets for batch in first])
+    first = next(pipeline.bursts(0, 3, place=lambda burst: burst))
+    order = first.targets.ravel()
     assert sorted(order[:6]) == sorted(order[6:]) == list(range(6))
     assert pipeline.ids(2) == [f"train_000{index}" for index in order[8:]]
-    shares = [next(pipeline.batches(2, host, hosts=2)).pair.rgb for host in range(2)]
-    np.testing.assert_array_equal(np.concatenate(shares), first[2].pair.rgb)
+    shares = [
+        next(pipeline.bursts(2, 1, lambda burst: burst, host, hosts=2)).pair.rgb[0] for host in range(2)
+    ]
+    np.testing.assert_array_equal(np.concatenate(shares), first.pair.rgb[2])
+    np.testing.assert_array_equal(pipeline.batch(2).pair.rgb, first.pair.rgb[2])
 
 
 def test_small_images_are_not_padded_to_a_large_crop():

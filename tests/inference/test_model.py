@@ -80,7 +80,7 @@ def test_a_missing_or_truncated_model_file_is_named(tiny_run, tmp_path):
 
 
 def test_a_missing_camera_is_black_for_a_model_trained_for_that_and_refused_otherwise(tiny_run):
-    model = rgbt_jax.load(tiny_run)
+    model = rgbt_jax.load(tiny_run, runs.TINY)
     aux = np.random.default_rng(0).integers(0, 255, (16, 16), np.uint8)
     with pytest.raises(rgbt_jax.InputError, match="not trained to work without aux"):
         model.predict(rgb=aux)

@@ -22,8 +22,8 @@ def test_attention_is_the_softmax_over_valid_keys_at_any_length(tokens):
 def test_bfloat16_attention_and_its_gradient_follow_float32_past_a_mask():
     """On a GPU from Ampere on, this is cuDNN's kernel."""
     rng = np.random.default_rng(0)
-    inputs = [rng.standard_normal((2, 1201, 2, 32), np.float32) for _ in range(3)]
-    valid = rng.random((2, 1201)) < 0.5
+    inputs = [rng.standard_normal((2, 131, 2, 32), np.float32) for _ in range(3)]
+    valid = rng.random((2, 131)) < 0.5
 
     @functools.partial(jax.jit, static_argnums=0)
     def read_and_gradients(dtype):

@@ -12,7 +12,6 @@ from rgbt_jax.cli.main import main
 from rgbt_jax.data.cameras import Cameras
 from rgbt_jax.data.example import BoxLabels, Labels
 from rgbt_jax.data.generated import Scenes
-from rgbt_jax.experiment.review import _as_calibrated
 from rgbt_jax.inference.model import Model
 from rgbt_jax.models import transformer
 from rgbt_jax.models.counter import Counter
@@ -74,9 +73,9 @@ def test_a_detectors_worst_case_has_the_most_misses_and_false_detections():
 
 def test_reused_predictions_take_the_calibrated_floor_and_threshold():
     counted = Prediction(1.01, np.array([[1.0, 0.01]]))
-    assert _as_calibrated(Counting(Counter(), floor=0.02), counted).count == 1
+    assert Counting(Counter(), floor=0.02).settled(counted).count == 1
     found = Prediction(1, boxes=np.zeros((3, 4)), scores=np.array([0.9, 0.4, 0.1]))
-    assert _as_calibrated(Detection(Detector(), threshold=0.3), found).count == 2
+    assert Detection(Detector(), threshold=0.3).settled(found).count == 2
 
 
 @pytest.mark.parametrize(("fusion", "side"), [("mat", 16), ("cat", 24), ("cat_pairwise", 24)])
