@@ -1,10 +1,16 @@
 """Our side of each workload. Each function repeats its work, and calls `tick` after each time."""
 
+import os
+import subprocess
+import sys
+
+import cv2
 import jax
 import numpy as np
 
 from rgbt_jax.data.cameras import Cameras
 from rgbt_jax.inference.model import Model
+from rgbt_jax.inference.model_file import FILE_NAME, save_model
 from rgbt_jax.tasks.evaluation import predict_split
 from rgbt_jax.training.devices import Devices
 from rgbt_jax.training.loop import Stage, Trainer
@@ -47,8 +53,33 @@ def predict(work, tick):
         tick()
 
 
+def command(work, tick):
+    """`rgbt predict` on a folder, from the start of its process."""
+    save_model(work.folder / FILE_NAME, Model(work.task, work.weights, Cameras()))
+    words = [sys.executable, "-m", "rgbt_jax", "predict", ".", "--rgb=rgb", "--aux=thermal", "--out=out"]
+    cache = {"JAX_ENABLE_COMPILATION_CACHE": "true", "JAX_COMPILATION_CACHE_DIR": str(work.folder / "cache")}
+    while True:
+        subprocess.run(
+            [*words, "--no_overlays"],
+            cwd=work.folder,
+            env=os.environ | cache,
+            check=True,
+            stdout=subprocess.DEVNULL,
+        )
+        tick()
+
+
+def crops(work, tick):
+    """The input pipeline alone, in one thread. The first pass decodes the files."""
+    cv2.setNumThreads(0)
+    while True:
+        for step in range(work.count):
+            work.pipeline.batch(step)
+        tick()
+
+
 def run(work, tick):
-    {"train": train, "epoch": epoch, "evaluate": evaluate, "predict": predict}[work.mode](work, tick)
+    {mode.__name__: mode for mode in (train, epoch, evaluate, predict, command, crops)}[work.mode](work, tick)
 
 
 def peak_device_bytes():

@@ -76,6 +76,13 @@ class Twin:
             self._predict(self._inputs([example]))
             tick()
 
+    def command(self, tick):
+        """Only reading and predicting: the twin pays nothing for starting or for loading its weights."""
+        while True:
+            for example in self.work.split:
+                self._predict(self._inputs([example]))
+            tick()
+
     def _loader(self, read, batch_size, collate):
         return DataLoader(
             range(self.work.count),

@@ -1,7 +1,8 @@
 """Times rgbt-jax and its PyTorch twin in turn, on the same weights and inputs, and prints a table.
 
 Workloads: MODEL:train:BATCH (one step), MODEL:epoch:PAIRS (from JPEG files, at batch 1),
-MODEL:evaluate:PAIRS (from files to scores) and MODEL:predict:WxH (from arrays).
+MODEL:evaluate:PAIRS (from files to scores), MODEL:predict:WxH (from arrays), MODEL:command:WxH
+(rgbt predict on eight pairs) and, for ours alone, MODEL:crops:COUNT (the input pipeline).
 Models: csrnet_mat, bl_mat, pretraining, detector.
 
 Contenders: ours (as the rgbt command runs), ours_python (as an import runs, without the allocator

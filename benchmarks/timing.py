@@ -64,7 +64,7 @@ def measure(workload, contender, repeats, all_warm, turn):
             lambda: len(times) < warm_ups and all_warm.wait()
         )  # A failure must not hold up the others.
         work = Workload(workload, Path(folder))
-        before, start = _peak_host_bytes(), time.perf_counter()
+        before, start = 0 if work.mode == "command" else _peak_host_bytes(), time.perf_counter()
         with contextlib.suppress(_Enough):
             side.run(work, tick, **_TWINS.get(contender, {}))
         figures.megabytes = (side.peak_device_bytes() or _peak_host_bytes() - before) / 2**20
@@ -94,7 +94,8 @@ def in_new_process(function):
 
 
 def _peak_host_bytes():
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 2**10)
+    peak = max(resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    return peak * (1 if sys.platform == "darwin" else 2**10)
 
 
 def describe_machine():

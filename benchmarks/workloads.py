@@ -50,8 +50,8 @@ class Workload:
         self.training, self.folder = self.mode in ("train", "epoch"), folder
         detects = self.model == "detector"
         width, height = map(int, amount.split("x")) if "x" in amount else (640, 512 if detects else 480)
-        self.count = int(amount) if self.mode in ("epoch", "evaluate") else 1
-        pairs = {"train": 4, "predict": 1}.get(self.mode, self.count)
+        self.count = {"train": 1, "predict": 1, "command": _SCENES}.get(self.mode) or int(amount)
+        pairs = 4 if self.mode == "train" else self.count
         config = load_config(CONFIGS[self.model])
         # About as many people as the benchmarks have.
         crowd = {"people": (2, 6), "heights": (60, 160)} if detects else {"people": (40, 100)}

@@ -6,6 +6,8 @@ The variants are the other rows of the paper's Tables 3 and 4: halfway, one_rpn,
 pairwise_no_content_loss, pairwise and no_content_loss. The variant ssp, which is not in the paper, starts
 with masked pretraining.
 
+Add `tuned` for the small presets' recipe in place of the paper's.
+
 The paper's figures, which have not been reproduced with this code, are in rgbt_jax/reporting/papers.py.
 `rgbt table RUN...` prints them beside yours.
 """

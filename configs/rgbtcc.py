@@ -5,6 +5,8 @@
 A variant is csrnet_ROW or bl_ROW. The rows of the paper's Table 2 are early, late, mat and mat_ssp, and
 rgb and aux are each camera alone.
 
+Add `tuned` for the small presets' recipe in place of the paper's.
+
 The paper's figures, which have not been reproduced with this code, are in rgbt_jax/reporting/papers.py.
 `rgbt table RUN...` prints them beside yours.
 """

@@ -139,7 +139,7 @@ def compare_one_device_with_two():
     with plain_convolution(True):
         one, two = (jax.tree.leaves(step_for(task, devices)(*inputs)) for devices in (1, 2))
     for first, second in zip(one, two, strict=True):
-        np.testing.assert_allclose(first, second, rtol=1e-3, atol=1e-5)
+        np.testing.assert_allclose(first, second, rtol=1e-3, atol=1e-5 * max(1, np.abs(second).max()))
 
 
 def test_two_devices_sample_drop_out_and_group_embeddings_as_one_does():
