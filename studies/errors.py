@@ -1,4 +1,4 @@
-"""Where a detector's errors come from: its proposals, and its misses and false alarms by size and lighting."""
+"""Where a detector errs: its proposals, and its misses and false alarms by size and lighting."""
 
 import argparse
 

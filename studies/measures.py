@@ -1,10 +1,13 @@
-"""What is measured on a trained model."""
+"""Scores a trained model on `val`, as the frames are and under each fault of a camera."""
 
+import argparse
 import dataclasses
 
 import numpy as np
 
-from rgbt_jax.data.augment import crop, shift_aux
+import rgbt_jax
+from rgbt_jax.data.augment import crop
+from rgbt_jax.data.dataset import open_dataset
 from rgbt_jax.data.example import Split
 from rgbt_jax.metrics.game import best_constant_error
 from rgbt_jax.tasks.evaluation import predict_split
@@ -12,8 +15,8 @@ from rgbt_jax.tasks.evaluation import predict_split
 _FAULTS = {
     "rgb_black": lambda example: dataclasses.replace(example, rgb=np.zeros_like(example.rgb)),
     "aux_black": lambda example: dataclasses.replace(example, aux=np.zeros_like(example.aux)),
-    "aux_shifted": lambda example: shift_aux(example, right=8, down=0),
-    "rgb_shifted": lambda example: _swapped(shift_aux(_swapped(example), right=8, down=0)),
+    "aux_shifted": lambda example: dataclasses.replace(example, aux=_shifted(example.aux)),
+    "rgb_shifted": lambda example: dataclasses.replace(example, rgb=_shifted(example.rgb)),
 }
 
 
@@ -31,14 +34,12 @@ def measure(model, split, faults):
         )
     if predictions[0].density is not None:
         figures["quarters"] = _quarters_difference(model, predictions, split)
-        figures["counts"] = [
-            [len(labels.points), found.count] for labels, found in zip(split.labels, predictions, strict=True)
-        ]
     return figures
 
 
-def _swapped(example):
-    return dataclasses.replace(example, rgb=example.aux, aux=example.rgb)
+def _shifted(image):
+    """Eight pixels to the right. The labels stay."""
+    return np.pad(image, ((0, 0), (8, 0), (0, 0)), "edge")[:, :-8]
 
 
 def _headline(model, predictions, split):
@@ -67,3 +68,18 @@ def _quarters_difference(model, predictions, split):
     whole = np.array([found.count for found in predictions])
     summed = np.sum([counts(row, column) for row, column in np.ndindex(2, 2)], axis=0)
     return float(np.abs(whole - summed).mean() / whole.mean())
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model")
+    parser.add_argument("--data", required=True, help="a folder with a val split")
+    args = parser.parse_args()
+    model = rgbt_jax.load(args.model)
+    split = open_dataset("folder", args.data, cameras=model.cameras).splits["val"]
+    for name, figure in measure(model, split, faults=True).items():
+        print(f"{name:12} {figure:.3f}")
+
+
+if __name__ == "__main__":
+    main()

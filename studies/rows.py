@@ -34,42 +34,31 @@ _PAPER_RECIPE = {
     "data.augment": dataclasses.asdict(Augmentation()),
     "train": dataclasses.asdict(Recipe(5400, learning_rate=1e-5, weight_decay=1e-4)),
 }
-_BUSY = {"data.augment.busiest_of": 4}
 
 
-def _counter(name, changes, *others):
-    rows = (Row(name, "held_out"), Row(name, "generated", faults=bool(others)), *others)
-    return Group("own_count", _SHORT | changes, rows)
-
-
-def _detector(name, variant, *others):
+def _counter(name, changes, faults=False):
     return Group(
-        f"own_detect:{variant}", {"train.steps": 800}, (Row(name, "held_out", faults=bool(others)), *others)
+        "own_count", _SHORT | changes, (Row(name, "held_out"), Row(name, "generated", faults=faults))
     )
 
 
+def _detector(name, variant):
+    return Group(f"own_detect:{variant}", {"train.steps": 800}, (Row(name, "held_out"),))
+
+
 GROUPS = (
-    Group(
-        "own_count",
-        {},
-        (
-            Row("own_count", "val", _FIXED_FLOOR, faults=True),
-            Row("busy", "val", _FIXED_FLOOR | _BUSY, faults=True),
-        ),
-    ),
+    Group("own_count", {}, (Row("own_count", "val", _FIXED_FLOOR, faults=True),)),
     Group("own_count", _PAPER_RECIPE, (Row("The paper's recipe", "held_out"),)),
     _counter("RGB alone", {"model.fusion": "rgb"}),
     _counter("Thermal alone", {"model.fusion": "aux"}),
     _counter("Early fusion", {"model.fusion": "early"}),
     _counter("Late fusion", {"model.fusion": "late"}),
-    _counter("MAT", {}, Row("busy", "held_out", _BUSY)),
+    _counter("MAT", {}, faults=True),
     _counter("MAT, pretrained", {"pretrain.steps": 300}),
     Group("own_detect", {}, (Row("own_detect", "val", faults=True),)),
     _detector("Halfway Fusion", "halfway"),
     _detector("CAT", "one_rpn"),
     _detector("+ two RPNs", "concatenation"),
     _detector("+ MFT", "no_content_loss"),
-    _detector(
-        "+ content-aware loss", "", Row("misaligned", "held_out", {"data.augment.misalign": 0.8}, True)
-    ),
+    _detector("+ content-aware loss", ""),
 )

@@ -1,4 +1,4 @@
-"""Trains the rows of docs/results.md and prints their tables. The same command again resumes."""
+"""Trains the rows of studies/rows.py and prints their table. The same command again resumes."""
 
 import argparse
 import collections

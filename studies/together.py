@@ -15,7 +15,7 @@ import numpy as np
 
 from rgbt_jax.ops.compilation import compiled
 from rgbt_jax.structures import BATCH_AXIS
-from rgbt_jax.training.step import State, step
+from rgbt_jax.training.step import State, make_update
 
 BURST = 10
 _SLOTS = 3
@@ -70,10 +70,12 @@ def train_together(task, recipes, weights, feeder, turn):
     """
 
     def one_step(state, batch, rate):
-        optimizer = dataclasses.replace(recipes[0], learning_rate=rate, schedule="constant", warmup=0)
+        recipe = dataclasses.replace(recipes[0], learning_rate=rate, schedule="constant", warmup=0)
         pair = batch.pair
         batch = batch.replace(pair=pair.replace(rgb=pair.rgb.astype(float), aux=pair.aux.astype(float)))
-        return step(task.loss, state, (batch, True), optimizer.transformation(), seed=0, accumulate=1)
+        return make_update(task, recipe, seed=0)(
+            state, jax.tree.map(lambda x: x[None], batch), np.ones(1, bool)
+        )
 
     def burst(states, batches, rates):
         return jax.lax.scan(

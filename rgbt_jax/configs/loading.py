@@ -28,7 +28,6 @@ _POSITIVE = (
     ),
     *("model.fusion_heads", "model.density_unit", "counting.sigma_bounds", "data.augment.crop"),
     *("data.augment.scale", "data.augment.gain", "data.augment.smallest_crop", "data.generated.size"),
-    "data.augment.busiest_of",
 )
 _RANGES = (
     *("data.augment.scale", "counting.sigma_bounds", "data.generated.people"),

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 
 import cv2
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Float
 
 from rgbt_jax.data.example import BoxLabels, Example, Image, Labels
 
@@ -64,28 +64,6 @@ def flip(example: Example) -> Example:
     return Example(cv2.flip(example.rgb, 1), cv2.flip(example.aux, 1), labels)
 
 
-def shift_aux(example: Example, right: int, down: int) -> Example:
-    """Moves the second camera's image, with its own boxes. The first camera's labels stay."""
-    matrix = np.array([[1, 0, right], [0, 1, down]], np.float32)
-    aux = cv2.warpAffine(
-        example.aux,
-        matrix,
-        example.aux.shape[1::-1],
-        flags=cv2.INTER_NEAREST,
-        borderMode=cv2.BORDER_REPLICATE,
-    )
-    moved = _moved(example.labels, example.labels.size, lambda xy: xy + np.array([right, down]))
-    return Example(
-        example.rgb, aux, dataclasses.replace(example.labels, aux_boxes=moved.aux_boxes or moved.boxes)
-    )
-
-
-def _detail(image: Image, corner: Int[np.ndarray, "2"], window: Int[np.ndarray, "2"]) -> float:
-    """Bare road and sky teach little. What a model mistakes for people lies among strong edges."""
-    (top, left), (bottom, right) = corner, corner + window
-    return float(np.square(np.diff(image[top:bottom:4, left:right:4, 0].astype(np.float32))).sum())
-
-
 def _exposed(image: Image, gain: float) -> Image:
     scaled = cv2.addWeighted(image, gain, image, 0, 0)  # Saturates, if the image has 8 bits.
     return scaled if image.dtype == np.uint8 else np.minimum(scaled, 255)
@@ -101,12 +79,9 @@ class Augmentation:
     scale: tuple[float, float] = (1.0, 1.0)  # then by a factor in this range, uniform in its logarithm
     flip: float = 0.0  # chance of a left-right flip
     near_people: float = 0.0  # chance that the crop is placed on a person
-    busiest_of: int = 1  # any other crop is the one with the most detail, of this many random ones
     gain: float = 1.0  # each camera is made up to this many times brighter or darker
     drop_rgb: float = 0.0  # chance that the RGB image goes black
     drop_aux: float = 0.0  # chance that the second camera's does; never both
-    misalign: float = 0.0  # chance that the second camera's image moves against the first and its labels
-    largest_shift: int = 10  # of that move, in pixels along each axis
 
     def __call__(self, example: Example, rng: np.random.Generator) -> Example:
         example = self._scaled_crop(example, rng)
@@ -120,9 +95,6 @@ class Augmentation:
             return dataclasses.replace(example, rgb=np.zeros_like(rgb))
         if lot < self.drop_rgb + self.drop_aux:
             return dataclasses.replace(example, aux=np.zeros_like(aux))
-        # Only with both cameras: alone, a moved image cannot say where its labels are.
-        if rng.random() < self.misalign:
-            return shift_aux(example, *rng.integers(-self.largest_shift, self.largest_shift + 1, 2).tolist())
         return example
 
     def largest_result(self, sizes: Iterable[tuple[int, int]]) -> tuple[int, int]:
@@ -147,7 +119,6 @@ class Augmentation:
             corner = rng.choice(points)[::-1] - window * rng.uniform(0.1, 0.9, 2)
             top, left = np.clip(np.round(corner), 0, size - window).astype(int)
         else:
-            corners = rng.integers(0, size - window, (self.busiest_of, 2), endpoint=True)
-            top, left = max(corners, key=lambda corner: _detail(example.aux, corner, window))
+            top, left = rng.integers(0, size - window, endpoint=True)
         height, width = np.clip(np.round(window * scale), 1, self.crop).astype(int).tolist()
         return resize(crop(example, top, left, *window.tolist()), (height, width))

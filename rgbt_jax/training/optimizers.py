@@ -20,11 +20,6 @@ class Recipe:
     warmup: float = 0.0  # share of the steps over which the rate rises from zero
     clip_norm: float = 0.0  # of the whole gradient; 0 does not clip
 
-    @property
-    def elementwise(self) -> bool:
-        """Whether the update is blind to the weights' shapes."""
-        return self.optimizer != "muon"
-
     def rate(self) -> optax.Schedule:
         rising = int(self.warmup * self.steps)
         match self.schedule:

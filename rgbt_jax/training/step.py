@@ -1,7 +1,6 @@
 """The update of the weights, as each device runs it on its share of the batch."""
 
 import functools
-import os
 from collections.abc import Callable
 
 import jax
@@ -13,7 +12,6 @@ from jaxtyping import Array, Bool, Float, Int, PyTree
 from rgbt_jax.structures import BATCH_AXIS, AnyArray, Batch, Params, Scalar
 from rgbt_jax.tasks.task import Task
 from rgbt_jax.training.optimizers import Recipe
-from rgbt_jax.training.packing import Packing
 
 
 class State(struct.PyTreeNode):
@@ -32,44 +30,26 @@ Update = Callable[[State, Batch, Bool[AnyArray, " steps"]], tuple[State, Figures
 
 
 def make_update(task: Task, recipe: Recipe, seed: int, accumulate: int = 1) -> Update:
-    def update(state: State, batches: Batch, counted: Bool[Array, " steps"]) -> tuple[State, Figures]:
-        one = functools.partial(step, optimizer=recipe.transformation(), seed=seed, accumulate=accumulate)
-        if len(counted) == 1 or not recipe.elementwise or os.environ.get("X_NOPACK"):
-            return jax.lax.scan(functools.partial(one, task.loss), state, (batches, counted))
-        packing = Packing(state.params)
+    optimizer = recipe.transformation()
 
-        def loss(packed: Params, batch: Batch, key: Array) -> tuple[Scalar, dict[str, Scalar]]:
-            return task.loss(packing.unpack(packed), batch, key)
+    def step(state: State, inputs: tuple[Batch, Bool[Array, ""]]) -> tuple[State, dict[str, Scalar]]:
+        batch, counted = inputs
+        dropout_key = jax.random.fold_in(jax.random.key(seed), state.step)
+        gradients_of = functools.partial(jax.value_and_grad(task.loss, has_aux=True), state.params)
+        local = _mean_over_parts(gradients_of, batch, dropout_key, accumulate)
+        (loss, parts), gradients = (
+            jax.lax.pmean(local, BATCH_AXIS) if jax.lax.axis_size(BATCH_AXIS) > 1 else local
+        )
+        norm = optax.tree.norm(gradients)
+        updates, moments = optimizer.update(gradients, state.optimizer, state.params)
+        params, moments = optax.tree.where(
+            counted & jnp.isfinite(loss) & jnp.isfinite(norm),
+            (optax.apply_updates(state.params, updates), moments),
+            (state.params, state.optimizer),
+        )
+        return State(state.step + counted, params, moments), {"loss": loss, "grad_norm": norm, **parts}
 
-        state, figures = jax.lax.scan(functools.partial(one, loss), packing.pack(state), (batches, counted))
-        return packing.unpack(state), figures
-
-    return update
-
-
-def step(
-    loss_of: Callable[[Params, Batch, Array], tuple[Scalar, dict[str, Scalar]]],
-    state: State,
-    inputs: tuple[Batch, Bool[Array, ""]],
-    optimizer: optax.GradientTransformation,
-    seed: int,
-    accumulate: int,
-) -> tuple[State, dict[str, Scalar]]:
-    batch, counted = inputs
-    dropout_key = jax.random.fold_in(jax.random.key(seed), state.step)
-    gradients_of = functools.partial(jax.value_and_grad(loss_of, has_aux=True), state.params)
-    local = _mean_over_parts(gradients_of, batch, dropout_key, accumulate)
-    (loss, parts), gradients = (
-        jax.lax.pmean(local, BATCH_AXIS) if jax.lax.axis_size(BATCH_AXIS) > 1 else local
-    )
-    norm = optax.tree.norm(gradients)
-    updates, moments = optimizer.update(gradients, state.optimizer, state.params)
-    params, moments = optax.tree.where(
-        counted & jnp.isfinite(loss) & jnp.isfinite(norm),
-        (optax.apply_updates(state.params, updates), moments),
-        (state.params, state.optimizer),
-    )
-    return State(state.step + counted, params, moments), {"loss": loss, "grad_norm": norm, **parts}
+    return lambda state, batches, counted: jax.lax.scan(step, state, (batches, counted))
 
 
 def _mean_over_parts(
