@@ -36,12 +36,12 @@ def measure(workload, contender, repeats, all_warm, turn):
     os.environ.update(
         JAX_ENABLE_COMPILATION_CACHE="false", XLA_PYTHON_CLIENT_PREALLOCATE="false", TQDM_DISABLE="1"
     )
+    if contender != "ours_python":
+        tune_process()  # The twins gain from the allocator settings too.
     if contender in _TWINS:
         os.environ["JAX_PLATFORMS"] = "cpu"
         from benchmarks import pytorch as side
     else:
-        if contender == "ours":
-            tune_process()
         from benchmarks import ours as side
     from benchmarks.workloads import Workload
 
