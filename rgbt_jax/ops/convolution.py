@@ -25,7 +25,7 @@ def conv3x3_relu(
         layout = ("NHWC", "HWIO", "NHWC")
         y = lax.conv_general_dilated(x, kernel, (1, 1), "SAME", None, (dilation, dilation), layout)
         return jax.nn.relu(jnp.where(valid[..., None], y + bias, 0))
-    tile = _best_tile(*x.shape[1:3], *kernel.shape[2:], dilation)
+    tile = _best_tile(x.shape[1], x.shape[2], kernel.shape[2], kernel.shape[3], dilation)
     # A dilated convolution is an ordinary one on interleaved sub-images.
     x, valid = (
         einops.rearrange(a, "b (h i) (w j) ... -> (b i j) h w ...", i=dilation, j=dilation)
