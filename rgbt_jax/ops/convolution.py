@@ -15,13 +15,16 @@ plain_convolution = jax.make_user_context(False)
 # With fewer input channels or pixels, Winograd's transforms cost more than they save.
 _FEWEST_WINOGRAD_CHANNELS = 8
 _FEWEST_WINOGRAD_PIXELS = 200
+# Past 1920x1088, unfolding a first layer would set the peak of memory.
+_MOST_UNFOLDED_PIXELS = 2**21
 
 
 def conv3x3_relu(
     x: FeatureMap, kernel: Kernel, bias: Bias, valid: PixelMask, dilation: int = 1
 ) -> FeatureMap:
     """Convolution, bias and ReLU, by the fastest method for the device. Zero where not `valid`."""
-    if plain_convolution.value or jax.default_backend() != "cpu" or x.dtype != jnp.float32:
+    too_large = x.shape[3] < _FEWEST_WINOGRAD_CHANNELS and x.shape[1] * x.shape[2] > _MOST_UNFOLDED_PIXELS
+    if plain_convolution.value or jax.default_backend() != "cpu" or x.dtype != jnp.float32 or too_large:
         layout = ("NHWC", "HWIO", "NHWC")
         y = lax.conv_general_dilated(x, kernel, (1, 1), "SAME", None, (dilation, dilation), layout)
         return jax.nn.relu(jnp.where(valid[..., None], y + bias, 0))
