@@ -12,12 +12,7 @@ from jaxtyping import Array, Float, PRNGKeyArray
 from rgbt_jax.data.batching import list_length, pad_rows, stack_pairs
 from rgbt_jax.data.example import Example, Labels
 from rgbt_jax.errors import InputError
-from rgbt_jax.losses.density import (
-    adaptive_sigmas,
-    bayesian_loss,
-    density_target,
-    squared_error,
-)
+from rgbt_jax.losses.density import adaptive_sigmas, bayesian_loss, density_target, squared_error
 from rgbt_jax.metrics.game import best_constant_error, errors_as_published, game_and_rmse
 from rgbt_jax.models.counter import Counter
 from rgbt_jax.ops.compilation import forward

@@ -11,9 +11,8 @@ from rgbt_jax.errors import InputError
 @dataclasses.dataclass(frozen=True)
 class Recipe:
     steps: int = 0
-    optimizer: str = (
-        "adam"  # "adam" and "sgd" add the decay to the gradient; "adamw" and "muon" keep it apart
-    )
+    # "adam" and "sgd" add the decay to the gradient; "adamw" and "muon" keep it apart.
+    optimizer: str = "adam"
     learning_rate: float = 1e-4
     weight_decay: float = 0.0
     schedule: str = "constant"  # "cosine" falls to zero; "step" drops tenfold for the last third
