@@ -12,8 +12,9 @@ import time
 import timeit
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from unittest import mock
 
-from rgbt_jax.cli.process import tune_process
+from rgbt_jax.cli.process import allocator_settings
 
 _SPAWN = multiprocessing.get_context("spawn")
 _TWINS = {"eager": {}, "tuned": {"tuned": True}, "compiled": {"tuned": True, "compiled": True}}
@@ -36,8 +37,6 @@ def measure(workload, contender, repeats, all_warm, turn):
     os.environ.update(
         JAX_ENABLE_COMPILATION_CACHE="false", XLA_PYTHON_CLIENT_PREALLOCATE="false", TQDM_DISABLE="1"
     )
-    if contender != "ours_python":
-        tune_process()  # The twins gain from the allocator settings too.
     if contender in _TWINS:
         os.environ["JAX_PLATFORMS"] = "cpu"
         from benchmarks import pytorch as side
@@ -84,8 +83,16 @@ def measure_all(jobs, repeats, together):
             timed = functools.partial(
                 measure, repeats=repeats, all_warm=manager.Barrier(len(group)), turn=manager.Lock()
             )
-            with ProcessPoolExecutor(len(group), _SPAWN) as pool:
-                yield from pool.map(timed, *zip(*group, strict=True))
+            with contextlib.ExitStack() as stack:
+                futures = []
+                for workload, contender in group:
+                    pool = stack.enter_context(ProcessPoolExecutor(1, _SPAWN))
+                    # The twins gain from the allocator settings too. `submit` starts the process.
+                    with mock.patch.dict(
+                        os.environ, {} if contender == "ours_python" else allocator_settings()
+                    ):
+                        futures.append(pool.submit(timed, workload, contender))
+                yield from (future.result() for future in futures)
 
 
 def in_new_process(function):

@@ -9,7 +9,7 @@ import rgbt_jax
 from rgbt_jax.data.augment import crop
 from rgbt_jax.data.dataset import open_dataset
 from rgbt_jax.data.example import Split
-from rgbt_jax.metrics.game import best_constant_error
+from rgbt_jax.tasks.counting import Counting
 from rgbt_jax.tasks.evaluation import predict_split
 
 _FAULTS = {
@@ -20,20 +20,15 @@ _FAULTS = {
 }
 
 
-def measure(model, split, faults):
-    """The count error or AP50: as the frames are and, with `faults`, under each fault of a camera."""
-    predictions = predict_split(model.task, model.params, split)
-    figures = {"clean": _headline(model, predictions, split)}
-    if predictions[0].density is not None:
-        figures["constant"] = best_constant_error(split.labels)
-    if not faults:
-        return figures
-    for name, fault in _FAULTS.items():
-        figures[name] = _headline(
-            model, predict_split(model.task, model.params, _changed(split, fault)), split
-        )
-    if predictions[0].density is not None:
-        figures["quarters"] = _quarters_difference(model, predictions, split)
+def headline(scores):
+    """The count error or AP50."""
+    return scores["game"][0] if "game" in scores else scores["ap50"]
+
+
+def under_faults(model, split):
+    figures = {name: _score(model, _changed(split, fault)) for name, fault in _FAULTS.items()}
+    if isinstance(model.task, Counting):
+        figures["quarters"] = _quarters_difference(model, split)
     return figures
 
 
@@ -42,9 +37,8 @@ def _shifted(image):
     return np.pad(image, ((0, 0), (8, 0), (0, 0)), "edge")[:, :-8]
 
 
-def _headline(model, predictions, split):
-    scores = model.task.score(predictions, split.labels)
-    return scores["game"][0] if "game" in scores else scores["ap50"]
+def _score(model, split):
+    return headline(model.task.score(predict_split(model.task, model.params, split), split.labels))
 
 
 def _changed(split, change):
@@ -55,7 +49,7 @@ def _changed(split, change):
     return Split([change(example).labels for example in split], read)
 
 
-def _quarters_difference(model, predictions, split):
+def _quarters_difference(model, split):
     """The mean difference between a frame's count and its quarters' sum, over the mean count."""
 
     def counts(row, column):
@@ -65,7 +59,7 @@ def _quarters_difference(model, predictions, split):
 
         return [found.count for found in predict_split(model.task, model.params, _changed(split, quarter))]
 
-    whole = np.array([found.count for found in predictions])
+    whole = np.array([found.count for found in predict_split(model.task, model.params, split)])
     summed = np.sum([counts(row, column) for row, column in np.ndindex(2, 2)], axis=0)
     return float(np.abs(whole - summed).mean() / whole.mean())
 
@@ -77,7 +71,7 @@ def main():
     args = parser.parse_args()
     model = rgbt_jax.load(args.model)
     split = open_dataset("folder", args.data, cameras=model.cameras).splits["val"]
-    for name, figure in measure(model, split, faults=True).items():
+    for name, figure in ({"score": _score(model, split)} | under_faults(model, split)).items():
         print(f"{name:12} {figure:.3f}")
 
 

@@ -1,64 +1,68 @@
-"""What the study trains. The rows of one group share an architecture, an optimiser and a length."""
+"""What the study trains: a preset, its changes and its data for each row of the tables."""
 
 import dataclasses
 
+from rgbt_jax.configs.loading import load_config
 from rgbt_jax.data.augment import Augmentation
+from rgbt_jax.data.generated import Scenes
 from rgbt_jax.training.optimizers import Recipe
-
-FOLDS = 4
-# "held_out" scores run n on fold n of `train`, and "val" trains on all of `train`.
-RUNS = {"held_out": FOLDS, "val": 3, "generated": 3}
 
 
 @dataclasses.dataclass(frozen=True)
 class Row:
     name: str
+    preset: str
+    # "val" trains on all of `train`, "held_out" scores on stretches of it, and "generated" on CROWDS.
     data: str
     changes: dict = dataclasses.field(default_factory=dict)
-    faults: bool = False
+    seeds: int = 3
+    faults: bool = False  # also score under each fault of a camera
+
+    def config(self, seed):
+        config = load_config(self.preset)
+        config.update_from_flattened_dict(self.changes | {"seed": seed})
+        if self.data == "generated":
+            config.data.update(name="generated", generated=dataclasses.asdict(CROWDS))
+        return config
 
 
-@dataclasses.dataclass(frozen=True)
-class Group:
-    config: str
-    changes: dict
-    rows: tuple[Row, ...]
+CROWDS = Scenes(size=(480, 640), people=(0, 500), heights=(12.0, 40.0), pairs=(80, 8, 24))
 
-
-_SHORT = {"train.steps": 1050}
-# The floor that the held-out stretches chose, so that `val` chooses nothing.
-_FIXED_FLOOR = {"counting.calibrate_floor": False, "counting.floor": 0.02}
+_SHORT_COUNT = {"train.steps": 500}
+_SHORT_DETECT = {"train.steps": 300}
+# It keeps ImageNet's weights and the floor, which the paper lacks, so that only the training differs.
 _PAPER_RECIPE = {
-    "imagenet": "",
     "data.batch_size": 1,
     "data.augment": dataclasses.asdict(Augmentation()),
-    "train": dataclasses.asdict(Recipe(5400, learning_rate=1e-5, weight_decay=1e-4)),
+    "train": dataclasses.asdict(Recipe(2800, learning_rate=1e-5, weight_decay=1e-4)),
+}
+_COUNTERS = {
+    "RGB alone": {"model.fusion": "rgb"},
+    "Thermal alone": {"model.fusion": "aux"},
+    "Early fusion": {"model.fusion": "early"},
+    "Late fusion": {"model.fusion": "late"},
+    "MAT": {},
+    "MAT, pretrained": {"pretrain.steps": 150},
+}
+_DETECTORS = {
+    "Halfway Fusion": "halfway",
+    "CAT": "one_rpn",
+    "CAT, two RPNs": "concatenation",
+    "CAT, two RPNs, MFT": "no_content_loss",
+    "CAT, two RPNs, MFT, content-aware loss": "",
 }
 
-
-def _counter(name, changes, faults=False):
-    return Group(
-        "own_count", _SHORT | changes, (Row(name, "held_out"), Row(name, "generated", faults=faults))
-    )
-
-
-def _detector(name, variant):
-    return Group(f"own_detect:{variant}", {"train.steps": 800}, (Row(name, "held_out"),))
-
-
-GROUPS = (
-    Group("own_count", {}, (Row("own_count", "val", _FIXED_FLOOR, faults=True),)),
-    Group("own_count", _PAPER_RECIPE, (Row("The paper's recipe", "held_out"),)),
-    _counter("RGB alone", {"model.fusion": "rgb"}),
-    _counter("Thermal alone", {"model.fusion": "aux"}),
-    _counter("Early fusion", {"model.fusion": "early"}),
-    _counter("Late fusion", {"model.fusion": "late"}),
-    _counter("MAT", {}, faults=True),
-    _counter("MAT, pretrained", {"pretrain.steps": 300}),
-    Group("own_detect", {}, (Row("own_detect", "val", faults=True),)),
-    _detector("Halfway Fusion", "halfway"),
-    _detector("CAT", "one_rpn"),
-    _detector("+ two RPNs", "concatenation"),
-    _detector("+ MFT", "no_content_loss"),
-    _detector("+ content-aware loss", ""),
+ROWS = (
+    Row("own_count", "own_count", "val", faults=True),
+    Row("own_detect", "own_detect", "val", seeds=2, faults=True),
+    *(Row(name, "own_count", "held_out", _SHORT_COUNT | changes) for name, changes in _COUNTERS.items()),
+    Row("MAT, the paper's recipe", "own_count", "held_out", _PAPER_RECIPE, seeds=1),
+    *(
+        Row(name, "own_count", "generated", _SHORT_COUNT | changes, seeds=2, faults=name == "MAT")
+        for name, changes in _COUNTERS.items()
+    ),
+    *(
+        Row(name, f"own_detect:{variant}", "held_out", _SHORT_DETECT, seeds=2)
+        for name, variant in _DETECTORS.items()
+    ),
 )

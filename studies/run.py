@@ -1,79 +1,85 @@
-"""Trains the rows of studies/rows.py and prints their table. The same command again resumes."""
+"""Trains the rows of studies/rows.py and prints their tables. The same command again resumes."""
 
 import argparse
-import collections
+import itertools
 import json
 import multiprocessing
 import os
+import re
+import statistics
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-import filelock
-import numpy as np
-
-from rgbt_jax.cli.process import tune_process
-
-_FIGURES = ("clean", "constant", "rgb_black", "aux_black", "aux_shifted", "rgb_shifted", "quarters")
+from rgbt_jax.cli.process import allocator_settings, tune_process
 
 
-def _recorded(out):
-    records = (json.loads(path.read_bytes()) for path in sorted(out.glob("*.json")))
-    return {(record["row"], record["data"], record["seed"]): record for record in records}
+def record_path(out, row, seed):
+    return out / "_".join([row.data, *re.findall(r"\w+", row.name.lower()), str(seed)]) / "figures.json"
 
 
-def _finish(group, args):
+def _take_cores(shares):
+    """One small model uses several cores badly, so each job keeps to its own."""
+    os.sched_setaffinity(0, shares.get())
+
+
+def _finish(row, seed, args):
+    tune_process()
     from rgbt_jax.files import write_json
-    from studies.group import run_group
-    from studies.rows import RUNS
+    from studies.trial import run_trial
 
-    done = _recorded(args.out)
-    runs = [(row, seed) for row in group.rows for seed in range(RUNS[row.data])]
-    if not (runs := [(row, seed) for row, seed in runs if (row.name, row.data, seed) not in done]):
-        return
-    overrides = {"imagenet": args.imagenet} if args.imagenet else {}
-    measured = run_group(
-        group, runs, args.data, overrides, filelock.FileLock(args.out / "device.lock", poll_interval=0.02)
-    )
-    for (row, seed), figures in zip(runs, measured, strict=True):
-        record = {"row": row.name, "data": row.data, "seed": seed} | figures
-        write_json(args.out / f"{row.name} {row.data} {seed}.json", record)
+    config, record = row.config(seed), record_path(args.out, row, seed)
+    if row.data != "generated":
+        config.data.root = args.data
+    write_json(record, run_trial(config, row, record.parent))
 
 
-def _print_table(groups, out):
-    records = collections.defaultdict(list)
-    for (name, data, _), record in _recorded(out).items():
-        records[name, data].append(record)
-    print("| Row | Data | Runs |", " | ".join(_FIGURES), "|\n" + "|---" * (3 + len(_FIGURES)) + "|")
-    for row in (row for group in groups for row in group.rows):
-        runs = records[row.name, row.data]
-        columns = ([run[figure] for run in runs if figure in run] for figure in _FIGURES)
-        cells = (
-            f"{np.mean(each):.3f} ± {np.std(each, ddof=1):.3f}" if len(each) > 1 else "" for each in columns
-        )
-        print(f"| {row.name} | {row.data} | {len(runs)} |", " | ".join(cells), "|")
+def _train(trials, args):
+    context, cores = multiprocessing.get_context("spawn"), sorted(os.sched_getaffinity(0))
+    shares = context.SimpleQueue()
+    for job in range(args.jobs):
+        shares.put(cores[job % len(cores) :: args.jobs])
+    with ProcessPoolExecutor(args.jobs, context, _take_cores, (shares,)) as pool:
+        for future in [pool.submit(_finish, row, seed, args) for row, seed in trials]:
+            future.result()
+
+
+def tables(rows, out):
+    """In Markdown, one for each kind of data and task: the mean and the standard deviation over seeds."""
+    for (data, _), members in itertools.groupby(rows, lambda row: (row.data, row.preset.split(":")[0])):
+        runs = {
+            row.name: [json.loads(record_path(out, row, seed).read_bytes()) for seed in range(row.seeds)]
+            for row in members
+        }
+        figures = list(dict.fromkeys(figure for seeds in runs.values() for run in seeds for figure in run))
+        lines = [[data, "seeds", *figures], ["---"] * (2 + len(figures))]
+        for name, seeds in runs.items():
+            columns = ([run[figure] for run in seeds if figure in run] for figure in figures)
+            lines.append([name, str(len(seeds)), *map(_spread, columns)])
+        yield "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def _spread(values):
+    if len(set(values)) < 2:
+        return f"{values[0]:.3f}" if values else ""
+    return f"{statistics.mean(values):.3f} ± {statistics.stdev(values):.3f}"
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", required=True, help="a folder with train/ and val/, labelled with boxes")
     parser.add_argument("--out", type=Path, default=Path("runs/study"))
-    parser.add_argument("--only", default="", help="own_count or own_detect")
-    parser.add_argument("--imagenet", help="a file of VGG weights, in place of the presets' download")
-    parser.add_argument(
-        "--jobs", type=int, default=1, help="groups that get ready at once; one trains at a time"
-    )
+    parser.add_argument("--only", default="", help="a pattern for 'PRESET DATA NAME', such as 'detect|MAT$'")
+    parser.add_argument("--jobs", type=int, default=1, help="runs at once; on a CPU, one for each core")
     args = parser.parse_args()
-    tune_process()
-    # Tuning every kernel of every group would take a GPU longer than training them.
-    os.environ.setdefault("XLA_FLAGS", "--xla_gpu_enable_triton_gemm=false --xla_gpu_autotune_level=0")
-    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-    from studies.rows import GROUPS
+    os.environ.update(allocator_settings())
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # Jobs share a GPU.
+    from studies.rows import ROWS
 
-    args.out.mkdir(parents=True, exist_ok=True)
-    groups = [group for group in GROUPS if args.only in group.config]
-    with ProcessPoolExecutor(args.jobs, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
-        list(pool.map(_finish, groups, [args] * len(groups)))
-    _print_table(groups, args.out)
+    rows = [row for row in ROWS if re.search(args.only, f"{row.preset} {row.data} {row.name}")]
+    # Seed by seed, so that later seeds find their programs compiled.
+    trials = sorted(((row, seed) for row in rows for seed in range(row.seeds)), key=lambda trial: trial[1])
+    _train([trial for trial in trials if not record_path(args.out, *trial).exists()], args)
+    print("\n\n".join(tables(rows, args.out)))
 
 
 if __name__ == "__main__":

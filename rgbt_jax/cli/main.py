@@ -6,7 +6,7 @@ import logging
 import sys
 from collections.abc import Sequence
 
-from rgbt_jax.cli.process import tune_process
+from rgbt_jax.cli.process import restart_with_allocator_settings, tune_process
 from rgbt_jax.errors import RgbtError
 
 _COMMANDS = ("train", "evaluate", "predict", "score", "check", "build", "align", "export", "table")
@@ -32,6 +32,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     args.overrides = unknown
     if args.overrides and args.command != "train":
         parser.error(f"unrecognized arguments: {' '.join(args.overrides)}")
+    if argv is None:  # Otherwise the process is the caller's.
+        restart_with_allocator_settings()
     tune_process()
     log, handler = logging.getLogger("rgbt_jax"), logging.StreamHandler()
     log.setLevel(logging.INFO)

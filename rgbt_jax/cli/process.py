@@ -1,13 +1,20 @@
 """Process-wide settings. A command may change these; an imported library may not."""
 
-import ctypes
 import logging
 import os
 import platform
+import sys
 from pathlib import Path
 
-# From glibc's malloc.h.
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
+_ALLOCATOR = (
+    # The convolutions' transforms stride through memory, and would miss the TLB on small pages.
+    "glibc.malloc.hugetlb=1",
+    # XLA frees its temporary buffer after every call. Keep it, instead of faulting it in again.
+    f"glibc.malloc.trim_threshold={2**40}",
+    "glibc.malloc.arena_max=1",
+    # Buffers past 1 GiB do go back: a kept one is not always reused, which would double the peak.
+    f"glibc.malloc.mmap_threshold={2**30}",
+)
 
 
 def tune_process() -> None:
@@ -17,10 +24,16 @@ def tune_process() -> None:
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.2")
     # With a handler in place, absl does not add one that would print each of our messages again.
     logging.getLogger().addHandler(logging.NullHandler())
-    if platform.libc_ver()[0] == "glibc":
-        # XLA frees its temporary buffer after every call. Keep it, instead of faulting it in again.
-        # Buffers past 1 GiB do go back: a kept one is not always reused, which would double the peak.
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(_M_MMAP_THRESHOLD, 2**30)
-        mallopt(_M_TRIM_THRESHOLD, -1)
-        mallopt(_M_ARENA_MAX, 1)
+
+
+def allocator_settings() -> dict[str, str]:
+    """For the environment of a new process, since glibc reads them only at its start. A user's own stay."""
+    return {"GLIBC_TUNABLES": os.environ.get("GLIBC_TUNABLES", ":".join(_ALLOCATOR))}
+
+
+def restart_with_allocator_settings() -> None:
+    """Not under a debugger, a profiler or a notebook's `%run`, which would be restarted too."""
+    options, words = sys.orig_argv[1 : -len(sys.argv)], sys.orig_argv[-len(sys.argv) :]
+    started_directly = words[1:] == sys.argv[1:] and all(option.startswith("-") for option in options)
+    if started_directly and "GLIBC_TUNABLES" not in os.environ and platform.libc_ver()[0] == "glibc":
+        os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], os.environ | allocator_settings())

@@ -47,12 +47,10 @@ def train_and_evaluate(config: ConfigDict, workdir: Path) -> dict[str, Any]:
         )
     devices = Devices(config.parallel, config.accumulate)
     _log.info("Devices: %s, in %s", devices.describe(), compute_dtype(config.dtype))
-    run = _Run(config, workdir, devices, dataset_for(config.data))
-    with folder.claimed(workdir) if is_lead() else contextlib.nullcontext():
-        return run.finish()
+    return Run(config, workdir, devices, dataset_for(config.data)).finish()
 
 
-class _Run:
+class Run:
     def __init__(self, config: ConfigDict, workdir: Path, devices: Devices, dataset: Dataset) -> None:
         optional = tuple(camera for camera in ("rgb", "aux") if config.data.augment[f"drop_{camera}"])
         dataset = dataclasses.replace(
@@ -81,7 +79,22 @@ class _Run:
             count_weights(self.task.model) / 1e6,
         )
 
-    def finish(self) -> dict[str, Any]:
+    def finish(self, report: bool = True) -> dict[str, Any]:
+        with folder.claimed(self.workdir) if is_lead() else contextlib.nullcontext():
+            results = self._results()
+            if report and is_lead() and not (self.workdir / _REPORT).exists():
+                try:
+                    self._report()
+                except Exception as error:  # Whatever it was, the run itself has succeeded.
+                    _log.warning(
+                        "%s could not be written (%r). The model and results.json are whole, and the same "
+                        "command tries again.",
+                        _REPORT,
+                        error,
+                    )
+        return results
+
+    def _results(self) -> dict[str, Any]:
         resumed_from, steps = self._open(), self.recipes["train"].steps
         path = self.workdir / "results.json"
         results = json.loads(path.read_bytes()) if path.exists() else {}
@@ -98,16 +111,6 @@ class _Run:
             return {}
         results |= {"devices": self.trainer.devices.mesh.size, "resumed_from": resumed_from}
         write_json(path, results)
-        if not (self.workdir / _REPORT).exists():
-            try:
-                self._report()
-            except Exception as error:  # Whatever it was, the run itself has succeeded.
-                _log.warning(
-                    "%s could not be written (%r). The model and results.json are whole, and the same "
-                    "command tries again.",
-                    _REPORT,
-                    error,
-                )
         return results
 
     def _open(self) -> int:

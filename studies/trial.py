@@ -1,0 +1,36 @@
+"""Trains and measures one row with one seed, as `rgbt train` would."""
+
+import dataclasses
+import time
+
+import rgbt_jax
+from rgbt_jax.experiment.run import Run
+from rgbt_jax.experiment.start import dataset_for
+from rgbt_jax.training.devices import Devices
+from studies.measures import headline, under_faults
+
+_STRETCHES = 12
+
+
+def run_trial(config, row, workdir):
+    start = time.process_time()
+    dataset = dataset_for(config.data)
+    if row.data == "held_out":
+        dataset = dataclasses.replace(dataset, splits=held_out(dataset.splits["train"]))
+    results = Run(config, workdir, Devices(), dataset).finish(report=False)
+    scored = "test" if "test" in results else "val"
+    figures = {"score": headline(results[scored])}
+    if not results["resumed_from"]:
+        figures["cpu_minutes"] = (time.process_time() - start) / 60
+    if "best_constant" in results[scored]:
+        figures["constant"] = results[scored]["best_constant"]
+    if row.faults:
+        figures |= under_faults(rgbt_jax.load(workdir), dataset.splits[scored])
+    return figures
+
+
+def held_out(train):
+    """Neighbouring frames are alike, so whole stretches become `val`: every fourth."""
+    order = sorted(range(len(train)), key=lambda index: train.labels[index].id)
+    held = [index for place, index in enumerate(order) if place * _STRETCHES // len(order) % 4 == 0]
+    return {"train": train.select([index for index in order if index not in held]), "val": train.select(held)}
