@@ -31,7 +31,7 @@ def donor_weights(source: str, model: nn.Module, fusion: Fusion) -> Params:
     if (backbone := _read_backbone(Path(source).expanduser())) is not None:
         return backbone
     try:
-        donor = load_model(source, fusion)
+        donor = load_model(source, fusion, retrains=True)
     except InputError as error:
         raise InputError(f"init_from: {error}") from error
     if isinstance(model, Detector) and isinstance(donor.task.model, Detector):

@@ -1,6 +1,7 @@
 """model.safetensors: the weights, with everything else that prediction needs as JSON in the metadata."""
 
 import dataclasses
+import functools
 import json
 from pathlib import Path
 from typing import Any
@@ -36,7 +37,11 @@ def _fields(instance: Any, *but: str) -> dict[str, Any]:
 
 def describe_block(block: Any) -> dict[str, str]:
     """A user's fusion block as JSON. The name is a label for people: nothing is ever imported by it."""
-    return {"own_block": getattr(block, "func", block).__name__}
+    block = functools.partial(block)
+    arguments = dict([*enumerate(block.args), *sorted(block.keywords.items())])
+    # An object goes by its name, if it has one. Its repr may change with the process or with its library.
+    text = json.dumps(arguments, skipkeys=True, default=lambda value: getattr(value, "__name__", "?"))
+    return {"own_block": block.func.__name__, "arguments": text}
 
 
 def save_model(path: Path, model: Model) -> None:
@@ -55,8 +60,13 @@ def save_model(path: Path, model: Model) -> None:
     )
 
 
-def load_model(path: str | Path, fusion: Fusion | None = None, dtype: str = "auto") -> Model:
-    """`path` is a model file or a run folder. `fusion` is needed only for a user's own block."""
+def load_model(
+    path: str | Path, fusion: Fusion | None = None, dtype: str = "auto", retrains: bool = False
+) -> Model:
+    """`path` is a model file or a run folder. `fusion` is needed only for a user's own block.
+
+    Only a caller that `retrains` the weights may give that block other arguments than it had.
+    """
     path = Path(path).expanduser()
     path = path / FILE_NAME if path.is_dir() else path
     if not path.is_file():
@@ -70,6 +80,8 @@ def load_model(path: str | Path, fusion: Fusion | None = None, dtype: str = "aut
                     f"{FORMAT_VERSION}. Upgrade rgbt-jax."
                 )
             params = nested(file.get_tensors())
+        if not retrains:
+            _check_arguments(description["architecture"]["fusion"], fusion)
         return _assemble(description, params, fusion, dtype)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
@@ -77,6 +89,16 @@ def load_model(path: str | Path, fusion: Fusion | None = None, dtype: str = "aut
         raise InputError(
             f"{path} is damaged, or is not an rgbt-jax model file ({error!r}). Copy it again."
         ) from error
+
+
+def _check_arguments(stored: str | dict[str, str], fusion: Fusion | None) -> None:
+    if isinstance(stored, dict) and callable(fusion):
+        given = describe_block(fusion)["arguments"]
+        if stored.get("arguments", given) != given:
+            raise InputError(
+                f"its fusion block was trained with the arguments {stored['arguments']}, and the config "
+                f"gives {given}. Pass the config that trained it."
+            )
 
 
 def _assemble(

@@ -1,4 +1,5 @@
 import dataclasses
+import functools
 import json
 import shutil
 
@@ -10,6 +11,7 @@ import safetensors.numpy
 import rgbt_jax
 from rgbt_jax.cli.main import main
 from rgbt_jax.data.generated import Scenes
+from rgbt_jax.inference.model_file import describe_block, load_model
 from tests import runs
 
 
@@ -50,6 +52,25 @@ def test_predict_names_a_truncated_file_and_keeps_the_rest(tiny_run, tmp_path, c
 def test_an_own_block_comes_only_from_the_callers_config(tiny_run):
     with pytest.raises(rgbt_jax.InputError, match=r"own fusion block, Swap.*--config"):
         rgbt_jax.load(tiny_run)
+
+
+def test_an_own_block_with_other_arguments_is_refused(tiny_run):
+    config = rgbt_jax.get_config(runs.TINY)
+    config.model.fusion = functools.partial(config.model.fusion, parent=None)
+    with pytest.raises(rgbt_jax.InputError, match=r'arguments {}, and the config gives {"parent": null}'):
+        rgbt_jax.load(tiny_run, config=config)
+    assert load_model(tiny_run, config.model.fusion, retrains=True).task.model.fusion is config.model.fusion
+
+
+def test_an_own_blocks_description_holds_its_arguments_and_no_address():
+    def block(*_, **__):
+        pass
+
+    described = describe_block(functools.partial(block, 3, gate=object(), bias=0.5, act=np.tanh))
+    assert described == {
+        "own_block": "block",
+        "arguments": '{"0": 3, "act": "tanh", "bias": 0.5, "gate": "?"}',
+    }
 
 
 @pytest.mark.parametrize(
