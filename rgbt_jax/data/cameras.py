@@ -63,9 +63,7 @@ class Cameras:
 
     def prepare(self, rgb: ImageSource, aux: ImageSource) -> tuple[Image, Image]:
         """Both frames upright, aligned and on the scale of 0 to 255, in the RGB image's pixels."""
-        rgb_name, aux_name = name_of(rgb, "the RGB image"), name_of(aux, "the second camera's image")
-        visible = levels.scale_visible(read_pixels(rgb, rgb_name))
-        second = self.scale_aux(read_pixels(aux, aux_name), aux_name)
+        (visible, rgb_name), (second, aux_name) = _read_rgb(rgb), self._read_aux(aux)
         if self.rig or size_of(second) != size_of(visible):
             second = self._align(second, size_of(visible), f"{rgb_name} and {aux_name}")
         return _three_channels(visible), _three_channels(second)
@@ -73,15 +71,18 @@ class Cameras:
     def prepare_one(self, rgb: Any, aux: Any) -> tuple[Image, Image]:
         """Like `prepare`, with black in place of the camera that is None."""
         if rgb is not None:
-            visible = _three_channels(levels.scale_visible(read_pixels(rgb, name_of(rgb, "the RGB image"))))
+            visible = _three_channels(_read_rgb(rgb)[0])
             return visible, np.zeros_like(visible)
-        name = name_of(aux, "the second camera's image")
-        second = self.scale_aux(read_pixels(aux, name), name)
+        second, name = self._read_aux(aux)
         height, width = (
             self.rig.rgb_size if self.rig else (max(1, round(side * self.zoom)) for side in size_of(second))
         )
         second = _three_channels(self._align(second, (height, width), f"the missing RGB image and {name}"))
         return np.zeros_like(second), second
+
+    def _read_aux(self, aux: ImageSource) -> tuple[Pixels, str]:
+        name = name_of(aux, "the second camera's image")
+        return self.scale_aux(read_pixels(aux, name), name), name
 
     def scale_aux(self, pixels: Pixels, name: str) -> Pixels:
         if self.scaling == "depth":
@@ -145,6 +146,11 @@ class Cameras:
         return cls(
             scaling, low, high, false_colour, None if rig is None else Rig.from_json(rig), zoom, optional
         )
+
+
+def _read_rgb(rgb: ImageSource) -> tuple[Pixels, str]:
+    name = name_of(rgb, "the RGB image")
+    return levels.scale_visible(read_pixels(rgb, name)), name
 
 
 def _three_channels(pixels: Pixels) -> Image:
