@@ -15,7 +15,7 @@ class Row:
     # "val" trains on all of `train`, "held_out" scores on stretches of it, and "generated" on CROWDS.
     data: str
     changes: dict = dataclasses.field(default_factory=dict)
-    seeds: int = 3
+    seeds: int = 2
     faults: bool = False  # also score under each fault of a camera
 
     def config(self, seed):
@@ -29,7 +29,7 @@ class Row:
 CROWDS = Scenes(size=(480, 640), people=(0, 500), heights=(12.0, 40.0), pairs=(80, 8, 24))
 
 _SHORT_COUNT = {"train.steps": 500}
-_SHORT_DETECT = {"train.steps": 300}
+_SHORT_DETECT = {"train.steps": 300, "model.undo_drift": False}
 # It keeps ImageNet's weights and the floor, which the paper lacks, so that only the training differs.
 _PAPER_RECIPE = {
     "data.batch_size": 1,
@@ -53,16 +53,13 @@ _DETECTORS = {
 }
 
 ROWS = (
-    Row("own_count", "own_count", "val", faults=True),
-    Row("own_detect", "own_detect", "val", seeds=2, faults=True),
+    Row("own_count", "own_count", "val", seeds=3, faults=True),
+    Row("own_detect", "own_detect", "val", faults=True),
     *(Row(name, "own_count", "held_out", _SHORT_COUNT | changes) for name, changes in _COUNTERS.items()),
     Row("MAT, the paper's recipe", "own_count", "held_out", _PAPER_RECIPE, seeds=1),
     *(
-        Row(name, "own_count", "generated", _SHORT_COUNT | changes, seeds=2, faults=name == "MAT")
+        Row(name, "own_count", "generated", _SHORT_COUNT | changes, faults=name == "MAT")
         for name, changes in _COUNTERS.items()
     ),
-    *(
-        Row(name, f"own_detect:{variant}", "held_out", _SHORT_DETECT, seeds=2)
-        for name, variant in _DETECTORS.items()
-    ),
+    *(Row(name, f"own_detect:{variant}", "held_out", _SHORT_DETECT) for name, variant in _DETECTORS.items()),
 )

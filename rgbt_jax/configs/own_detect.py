@@ -30,6 +30,7 @@ _FULL = {
 
 def get_config(variant: str = "") -> ConfigDict:
     config = small_detection_config()
+    config.model.undo_drift = True
     config.data.batch_size = 4
     config.data.augment.short_side = config.detection.short_side = 480
     config.data.augment.update(crop=(192, 160), near_people=0.6)

@@ -26,6 +26,7 @@ from rgbt_jax.models.reconstructor import MaskedAutoencoder
 from rgbt_jax.models.weights import count_weights
 from rgbt_jax.ops.compilation import compute_dtype
 from rgbt_jax.structures import Params, Prediction
+from rgbt_jax.tasks.detection import Detection
 from rgbt_jax.tasks.evaluation import predict_split
 from rgbt_jax.tasks.kinds import TASKS, MainTask
 from rgbt_jax.tasks.pretraining import Pretraining
@@ -65,6 +66,8 @@ class Run:
             dataset.splits["train"].labels,
             compute_dtype(config.dtype),
         )
+        if isinstance(self.task, Detection):
+            self.task = self.task.for_cameras(dataset.splits["train"])
         self.recipes = {stage: Recipe(**config[stage]) for stage in ("pretrain", "train")}
         self.selection = Selection(
             self.task, dataset, config.data.classes, workdir / "checkpoints" / "best.safetensors"

@@ -16,6 +16,7 @@ from rgbt_jax.models.mft import MFT, PATCH, ConcatenationHead, RoiOutput
 from rgbt_jax.models.rpn import RPN, RpnOutput, boxes_in_image, proposals
 from rgbt_jax.ops.anchors import spaced_heights
 from rgbt_jax.ops.boxes import decode
+from rgbt_jax.ops.drift import without_drift
 from rgbt_jax.ops.matching import RoiPairs, pair_proposals
 from rgbt_jax.ops.nms import non_maximum_suppression
 from rgbt_jax.ops.roi_align import roi_align
@@ -47,6 +48,7 @@ class Detector(nn.Module):
     candidates: int = 3000
     proposals: int = 150
     nms_iou: float = 0.3
+    undo_drift: bool = False  # not in the paper: in prediction, move a slipped second image back first
     dtype: DTypeLike = jnp.float32
     remat: bool = False  # see Backbone
 
@@ -109,7 +111,7 @@ class Detector(nn.Module):
 
     def scan(self, pair: Pair, train: bool = False) -> tuple[tuple[FeatureMap, ...], list[RpnOutput]]:
         """Each stream's features, and each RPN's answer for every anchor."""
-        streams, valid = self.backbone(pair, train)
+        streams, valid = self.backbone(without_drift(pair) if self.undo_drift and not train else pair, train)
         inputs = streams if self.rpns == 2 else [jnp.concatenate(streams, -1)]
         return streams, [self.rpn[index](features, valid) for index, features in enumerate(inputs)]
 

@@ -14,7 +14,7 @@ from jaxtyping import Array, Float, PRNGKeyArray
 
 from rgbt_jax.data.augment import resize, size_with_short_side
 from rgbt_jax.data.batching import list_length, pad_rows, stack_pairs
-from rgbt_jax.data.example import BoxLabels, Example, Labels
+from rgbt_jax.data.example import BoxLabels, Example, Labels, Split
 from rgbt_jax.errors import InputError
 from rgbt_jax.losses.content_aware import content_aware_loss
 from rgbt_jax.losses.faster_rcnn import dense_losses, sampled_losses
@@ -24,15 +24,18 @@ from rgbt_jax.models.detector import DELTA_SCALES, Detector
 from rgbt_jax.models.rpn import RpnOutput
 from rgbt_jax.ops.anchors import fitted_anchors
 from rgbt_jax.ops.boxes import encode
-from rgbt_jax.ops.compilation import forward
+from rgbt_jax.ops.compilation import compiled, forward
+from rgbt_jax.ops.drift import drifts
 from rgbt_jax.ops.matching import Matches, RoiPairs, match, pair_proposals, sample
-from rgbt_jax.structures import Batch, Boxes, Detections, Params, Prediction, Scalar
+from rgbt_jax.structures import Batch, Boxes, Detections, Pair, Params, Prediction, Scalar
 from rgbt_jax.tasks.canvases import canvas
 from rgbt_jax.tasks.task import Scores
 
 LOWEST_SCORE = 0.001  # that `predict` returns
 # A person of whom a crop shows less than this share becomes an ignore region.
 _LEAST_VISIBLE = 0.5
+# Of this many training frames, the share that may be out of alignment.
+_DRIFT_FRAMES, _MOST_DRIFTED = 32, 0.2
 
 
 @dataclasses.dataclass(frozen=True)
@@ -87,6 +90,22 @@ class Detection:
         # Nothing like a person under half the height of the shortest one has been learnt.
         min_height = float(np.concatenate(sizes)[:, 1].min() // 2)
         return cls(model, **{"min_height": min_height, **settings, "most_boxes": list_length(most_boxes)})
+
+    def for_cameras(self, train: Split) -> "Detection":
+        """Keeps `undo_drift` only if the training frames are aligned: the model learns them as they are."""
+        if not self.model.undo_drift:
+            return self
+        chosen = np.unique(np.linspace(0, len(train) - 1, _DRIFT_FRAMES).astype(int)).tolist()
+        find = compiled(drifts)
+        moved = sum(bool(find(self._as_input([train[index]])).any()) for index in chosen)
+        if moved <= _MOST_DRIFTED * len(chosen):
+            return self
+        logging.getLogger(__name__).warning(
+            "The cameras are several pixels apart in %d of %d training frames, so model.undo_drift is off. "
+            "`rgbt align` can correct a fixed offset.",
+            *(moved, len(chosen)),
+        )
+        return dataclasses.replace(self, model=self.model.clone(undo_drift=False))
 
     def targets(self, labels: Labels) -> tuple[Boxes, Boxes]:
         """The RGB camera's boxes and the other camera's, cut to the image."""
@@ -145,8 +164,7 @@ class Detection:
         """Every detection down to LOWEST_SCORE, by falling score. The first `count` reach the threshold."""
         height, width = examples[0].rgb.shape[:2]
         size = size_with_short_side((height, width), self.short_side)
-        pair = stack_pairs([resize(example, size) for example in examples], canvas(self.model, size))
-        found = jax.device_get(forward(self.model, params, pair))
+        found = jax.device_get(forward(self.model, params, self._as_input(examples)))
         extent = np.tile([width, height], 2)
         predictions = []
         for boxes, scores, valid in zip(found.boxes, found.scores, found.valid, strict=True):
@@ -154,6 +172,10 @@ class Detection:
             in_pixels = (boxes[kept] * extent / np.tile(size[::-1], 2)).astype(np.float32)
             predictions.append(self.settled(Prediction(0, boxes=in_pixels, scores=scores[kept])))
         return predictions
+
+    def _as_input(self, examples: Sequence[Example]) -> Pair:
+        size = size_with_short_side(examples[0].rgb.shape[:2], self.short_side)
+        return stack_pairs([resize(example, size) for example in examples], canvas(self.model, size))
 
     def settled(self, prediction: Prediction) -> Prediction:
         """With the count that follows from the threshold."""

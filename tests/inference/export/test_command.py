@@ -18,6 +18,7 @@ from rgbt_jax.inference.export import onnx_file
 from rgbt_jax.inference.model_file import save_model
 from rgbt_jax.models.weights import flat, nested, weight_shapes
 from rgbt_jax.ops.convolution import plain_convolution
+from tests.ops import test_drift
 
 STORED = Path(__file__).parents[2] / "formats" / "1"
 COUNTER, DETECTOR = STORED / "counter", STORED / "detector.safetensors"
@@ -172,3 +173,15 @@ def test_a_missing_extra_is_named(tmp_path, capsys, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     assert main(["export", str(COUNTER), f"--out={tmp_path / 'model.onnx'}"]) == 1
     assert "pip install onnx onnxruntime" in capsys.readouterr().err
+
+
+def test_the_file_undoes_a_drift(tmp_path):
+    plain = stored(DETECTOR, threshold=0.0)
+    model = stored(DETECTOR, threshold=0.0, model=plain.task.model.clone(undo_drift=True))
+    assert export(model, tmp_path, "--size=150x110") == 0
+    pair = test_drift.scene(6, -8)
+    moved_back = np.pad(pair.aux, ((0, 6), (8, 0), (0, 0)), "edge")[6:, :-8]
+    expected = plain.predict(pair.rgb, moved_back)
+    found = run(tmp_path, np.ascontiguousarray(pair.rgb), pair.aux)
+    np.testing.assert_allclose(found["boxes"][:3], expected.boxes[:3], atol=0.01)
+    assert not np.allclose(plain.predict(pair.rgb, pair.aux).boxes[:3], expected.boxes[:3], atol=0.01)
