@@ -32,6 +32,14 @@ def under_faults(model, split):
     return figures
 
 
+def by_crowd_size(model, scenes):
+    """The count error on new generated scenes that all hold the same number of people."""
+    sized = (
+        dataclasses.replace(scenes, people=(people, people), pairs=(0, 0, 6)) for people in (0, 10, 100, 500)
+    )
+    return {f"of_{each.people[0]}": _score(model, each.splits()["test"]) for each in sized}
+
+
 def _shifted(image):
     """Eight pixels to the right. The labels stay."""
     return np.pad(image, ((0, 0), (8, 0), (0, 0)), "edge")[:, :-8]

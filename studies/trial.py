@@ -7,7 +7,8 @@ import rgbt_jax
 from rgbt_jax.experiment.run import Run
 from rgbt_jax.experiment.start import dataset_for
 from rgbt_jax.training.devices import Devices
-from studies.measures import headline, under_faults
+from studies.measures import by_crowd_size, headline, under_faults
+from studies.rows import CROWDS
 
 _STRETCHES = 12
 
@@ -25,7 +26,9 @@ def run_trial(config, row, workdir):
     if "best_constant" in results[scored]:
         figures["constant"] = results[scored]["best_constant"]
     if row.faults:
-        figures |= under_faults(rgbt_jax.load(workdir), dataset.splits[scored])
+        model = rgbt_jax.load(workdir)
+        figures |= under_faults(model, dataset.splits[scored])
+        figures |= by_crowd_size(model, CROWDS) if row.data == "generated" else {}
     return figures
 
 
