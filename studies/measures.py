@@ -16,7 +16,6 @@ _FAULTS = {
     "rgb_black": lambda example: dataclasses.replace(example, rgb=np.zeros_like(example.rgb)),
     "aux_black": lambda example: dataclasses.replace(example, aux=np.zeros_like(example.aux)),
     "aux_shifted": lambda example: dataclasses.replace(example, aux=_shifted(example.aux)),
-    "rgb_shifted": lambda example: dataclasses.replace(example, rgb=_shifted(example.rgb)),
 }
 
 

@@ -18,7 +18,7 @@ Mask = Bool[Array, "height width"]
 # The search runs at half size, up to this many of its pixels each way.
 _REACH = 10
 _NEIGHBOURHOOD = 15
-# Aligned cameras differ by a few pixels from frame to frame. Such frames must stay as they are.
+# Aligned cameras differ by a few pixels from frame to frame. So much, on either axis, is left alone.
 _TOLERATED_PIXELS = 4.5
 _LEAST_GAIN = 1.7  # over the correlation with no shift
 # A correlation times the image's side. Unrelated street scenes reach 18.
@@ -44,7 +44,7 @@ def _drift(rgb: Image, aux: Image, valid: Mask) -> Int[Array, "2"]:
     drift = jnp.stack([weights.sum(1) @ offsets, weights.sum(0) @ offsets]) / (weights.sum() + 1e-12)
     clear = (best * jnp.sqrt(valid.sum()) > _LEAST_EVIDENCE) & (best > _LEAST_GAIN * scores[_REACH, _REACH])
     within_reach = scores[1:-1, 1:-1].max() >= best
-    moves = clear & within_reach & (abs(drift).max() > _TOLERATED_PIXELS)
+    moves = clear & within_reach & (abs(drift) > _TOLERATED_PIXELS)
     return jnp.where(moves, jnp.floor(drift + 0.5), 0).astype(jnp.int32)
 
 
