@@ -16,7 +16,7 @@ from rgbt_jax.errors import InputError
 
 SPLIT_ORDER = ("train", "val", "test", "all")
 _MOST_SHOWN = 20
-_LONGEST = 1000
+_LONGEST, _LONGEST_IN_ALL = 1000, 4000  # characters
 
 
 @dataclasses.dataclass(frozen=True)
@@ -81,6 +81,8 @@ class Survey:
         shown = [
             text if len(text) <= _LONGEST else f"{text[:_LONGEST]}..." for text in messages[:_MOST_SHOWN]
         ]
+        while sum(map(len, shown)) > _LONGEST_IN_ALL:
+            shown.pop()
         return "\n".join(
             shown if shown == messages else [*shown, f"`rgbt check {self.root}` lists the rest."]
         )
