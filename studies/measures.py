@@ -28,6 +28,9 @@ def under_faults(model, split):
     figures = {name: _score(model, _changed(split, fault)) for name, fault in _FAULTS.items()}
     if isinstance(model.task, Counting):
         figures["quarters"] = _quarters_difference(model, split)
+    elif model.task.model.undo_drift:
+        task = dataclasses.replace(model.task, model=model.task.model.clone(undo_drift=False))
+        figures["without_undo_drift"] = _score(dataclasses.replace(model, task=task), split)
     return figures
 
 
