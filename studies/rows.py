@@ -30,7 +30,7 @@ CROWDS = Scenes(size=(480, 640), people=(0, 500), heights=(12.0, 40.0), pairs=(8
 
 _SHORT_COUNT = {"train.steps": 500}
 _SHORT_DETECT = {"train.steps": 300, "model.undo_drift": False}
-# It keeps ImageNet's weights and the floor, which the paper lacks, so that only the training differs.
+# It keeps the floor, which the paper lacks.
 _PAPER_RECIPE = {
     "data.batch_size": 1,
     "data.augment": dataclasses.asdict(Augmentation()),
@@ -56,7 +56,8 @@ ROWS = (
     Row("own_count", "own_count", "val", seeds=3, faults=True),
     Row("own_detect", "own_detect", "val", faults=True),
     *(Row(name, "own_count", "held_out", _SHORT_COUNT | changes) for name, changes in _COUNTERS.items()),
-    Row("MAT, the paper's recipe", "own_count", "held_out", _PAPER_RECIPE, seeds=1),
+    Row("MAT, the paper's recipe", "own_count", "held_out", _PAPER_RECIPE | {"imagenet": ""}, seeds=1),
+    Row("MAT, the paper's recipe from ImageNet", "own_count", "held_out", _PAPER_RECIPE, seeds=1),
     *(
         Row(name, "own_count", "generated", _SHORT_COUNT | changes, faults=name == "MAT")
         for name, changes in _COUNTERS.items()

@@ -32,7 +32,7 @@ def test_a_trial_resumes_and_reports_the_runs_own_score(tiny_run, tmp_path):
 
 
 def test_a_table_gives_the_mean_and_the_sample_deviation(tmp_path):
-    row = Row("MAT", "own_count", "held_out")
+    row = Row("MAT", "own_count", "held_out", seeds=3)
     for seed, score in enumerate([1, 2, 6]):
         record_path(tmp_path, row, seed).parent.mkdir()
         record_path(tmp_path, row, seed).write_text(json.dumps({"score": score, "constant": 4}))
