@@ -56,8 +56,8 @@ def test_an_own_block_comes_only_from_the_callers_config(tiny_run):
 
 def test_an_own_block_with_other_arguments_is_refused(tiny_run):
     config = rgbt_jax.get_config(runs.TINY)
-    config.model.fusion = functools.partial(config.model.fusion, parent=None)
-    with pytest.raises(rgbt_jax.InputError, match=r'arguments {}, and the config gives {"parent": null}'):
+    config.model.fusion = functools.partial(config.model.fusion, name="own")
+    with pytest.raises(rgbt_jax.InputError, match=r'arguments {}, and the config gives {"name": "own"}'):
         rgbt_jax.load(tiny_run, config=config)
     assert load_model(tiny_run, config.model.fusion, retrains=True).task.model.fusion is config.model.fusion
 
