@@ -16,6 +16,11 @@ _BOOKKEEPING = (
     *("format_version", "log_every", "checkpoint_every"),
     *("data.root", "data.data_dir", "data.rig", "data.train_frames"),
 )
+# Release 0.1.0 lacked these keys, and did as their values say.
+_LATER_KEYS = {
+    "counting": {"data.augment.drop_aux": 0.0, "counting.calibrate_scale": False, "counting.floor": 0.0},
+    "detection": {"data.augment.drop_aux": 0.0, "model.undo_drift": False},
+}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -36,6 +41,7 @@ class Run:
             raise InputError(f"{folder} has no results.json. Give the folder of a finished run.")
         try:
             config = traverse_util.flatten_dict(json.loads((folder / "config.json").read_bytes()), sep=".")
+            config = _LATER_KEYS[config["task"]] | config
             results = json.loads((folder / "results.json").read_bytes())
             experiment = {key: value for key, value in config.items() if key not in ("seed", *_BOOKKEEPING)}
             experiment["devices"] = results["devices"]  # They can round the batch size up.

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+from pathlib import Path
 
 import pytest
 
@@ -130,3 +131,17 @@ def test_an_unusable_folder_is_named(changes, message, tmp_path, capsys):
     assert main(["table", str(folder), "--split=test"]) == 1
     error = capsys.readouterr().err
     assert message in error and str(folder) in error
+
+
+@pytest.mark.parametrize("spec", ["rgbtcc", "kaist"])
+def test_a_seed_from_the_first_release_is_pooled_with_later_ones(spec, tmp_path, table):
+    old, new = (made_up_run(tmp_path / seed, spec, overrides={"seed": seed}) for seed in "01")
+    config = json.loads((old / "config.json").read_bytes())
+    first = json.loads((Path(__file__).parents[1] / "formats/1/counter/config.json").read_bytes())
+    config["data"]["augment"] = {key: config["data"]["augment"][key] for key in first["data"]["augment"]}
+    if spec == "rgbtcc":
+        config["counting"] = {key: config["counting"][key] for key in first["counting"]}
+    else:
+        del config["model"]["undo_drift"]
+    (old / "config.json").write_text(json.dumps(config))
+    assert table(old, new)[0]["Seeds"] == "2"
