@@ -161,7 +161,7 @@ class Twin:
             return lambda images, _: counter.reconstruction_loss(network(*masked), images, union)
         if task.objective == "bayesian":
             return bayesian
-        target = placed(jax.vmap(density_target)(*batch.targets, batch.pair.valid))
+        target = placed(jax.vmap(density_target)(*batch.targets[:2], batch.pair.valid))
         return lambda images, _: ((network(*images) - target) / network.unit).square().sum() / len(target)
 
 

@@ -6,6 +6,7 @@ import dataclasses
 import numpy as np
 
 import rgbt_jax
+from rgbt_jax.configs.loading import load_config
 from rgbt_jax.data.augment import crop
 from rgbt_jax.data.dataset import open_dataset
 from rgbt_jax.data.example import Split
@@ -40,6 +41,14 @@ def by_crowd_size(model, scenes):
         dataclasses.replace(scenes, people=(people, people), pairs=(0, 0, 6)) for people in (0, 10, 100, 500)
     )
     return {f"of_{each.people[0]}": _score(model, each.splits()["test"]) for each in sized}
+
+
+def rescaled(model, train, split):
+    """The count error of a model from another recipe, once it is given the preset's scale and floor."""
+    task = dataclasses.replace(
+        model.task, calibrate_scale=True, floor=load_config("own_count").counting.floor
+    )
+    return _score(dataclasses.replace(model, task=task, params=task.rescaled(model.params, train)), split)
 
 
 def _shifted(image):

@@ -17,6 +17,7 @@ class Row:
     changes: dict = dataclasses.field(default_factory=dict)
     seeds: int = 2
     faults: bool = False  # also score under each fault of a camera
+    rescale: bool = False  # also score with the preset's scale and floor
 
     def config(self, seed):
         config = load_config(self.preset)
@@ -28,14 +29,18 @@ class Row:
 
 CROWDS = Scenes(size=(480, 640), people=(0, 500), heights=(12.0, 40.0), pairs=(80, 8, 24))
 
-_SHORT_COUNT = {"train.steps": 500}
+_SHORT_COUNT = {"train.steps": 400}
 _SHORT_DETECT = {"train.steps": 300, "model.undo_drift": False}
-# It keeps the floor, which the paper lacks.
 _PAPER_RECIPE = {
+    # The paper has no floor. The scored frames choose one, which can only help it.
+    "counting.calibrate_floor": True,
+    "counting.floor": 0.0,
+    "counting.calibrate_scale": False,
     "data.batch_size": 1,
     "data.augment": dataclasses.asdict(Augmentation()),
     "train": dataclasses.asdict(Recipe(2800, learning_rate=1e-5, weight_decay=1e-4)),
 }
+_RANDOM = {"imagenet": ""}
 _COUNTERS = {
     "RGB alone": {"model.fusion": "rgb"},
     "Thermal alone": {"model.fusion": "aux"},
@@ -43,6 +48,8 @@ _COUNTERS = {
     "Late fusion": {"model.fusion": "late"},
     "MAT": {},
     "MAT, pretrained": {"pretrain.steps": 150},
+    "MAT, random weights": _RANDOM,
+    "MAT, random weights, pretrained": _RANDOM | {"pretrain.steps": 150},
 }
 _DETECTORS = {
     "Halfway Fusion": "halfway",
@@ -55,9 +62,13 @@ _DETECTORS = {
 ROWS = (
     Row("own_count", "own_count", "val", seeds=3, faults=True),
     Row("own_detect", "own_detect", "val", faults=True),
-    *(Row(name, "own_count", "held_out", _SHORT_COUNT | changes) for name, changes in _COUNTERS.items()),
-    Row("MAT, the paper's recipe", "own_count", "held_out", _PAPER_RECIPE | {"imagenet": ""}, seeds=1),
-    Row("MAT, the paper's recipe from ImageNet", "own_count", "held_out", _PAPER_RECIPE, seeds=1),
+    *(
+        Row(name, "own_count", "held_out", _SHORT_COUNT | changes, seeds=3 if name == "MAT" else 2)
+        for name, changes in _COUNTERS.items()
+    ),
+    Row("MAT, a quarter of the time", "own_count", "held_out", {"train.steps": 240}, seeds=3),
+    Row("MAT, the paper's recipe", "own_count", "held_out", _PAPER_RECIPE | _RANDOM, seeds=3, rescale=True),
+    Row("MAT, the paper's recipe from ImageNet", "own_count", "held_out", _PAPER_RECIPE, 1, rescale=True),
     *(
         Row(name, "own_count", "generated", _SHORT_COUNT | changes, faults=name == "MAT")
         for name, changes in _COUNTERS.items()

@@ -7,7 +7,7 @@ import rgbt_jax
 from rgbt_jax.experiment.run import Run
 from rgbt_jax.experiment.start import dataset_for
 from rgbt_jax.training.devices import Devices
-from studies.measures import by_crowd_size, headline, under_faults
+from studies.measures import by_crowd_size, headline, rescaled, under_faults
 from studies.rows import CROWDS
 
 _STRETCHES = 12
@@ -24,7 +24,11 @@ def run_trial(config, row, workdir):
     if not results["resumed_from"]:
         figures["cpu_minutes"] = (time.process_time() - start) / 60
     if "best_constant" in results[scored]:
-        figures["constant"] = results[scored]["best_constant"]
+        figures |= {"game3": results[scored]["game"][3], "constant": results[scored]["best_constant"]}
+    if row.rescale:
+        figures["rescaled"] = rescaled(
+            rgbt_jax.load(workdir), dataset.splits["train"], dataset.splits[scored]
+        )
     if row.faults:
         model = rgbt_jax.load(workdir)
         figures |= under_faults(model, dataset.splits[scored])

@@ -1,8 +1,6 @@
 import json
 import shutil
 
-import pytest
-
 from rgbt_jax.configs.loading import check_numbers
 from rgbt_jax.data.generated import Scenes
 from studies.rows import ROWS, Row
@@ -28,7 +26,11 @@ def test_a_trial_resumes_and_reports_the_runs_own_score(tiny_run, tmp_path):
     row = Row("Tiny", runs.TINY, "val")
     figures = run_trial(row.config(seed=0), row, shutil.copytree(tiny_run, tmp_path / "run"))
     scores = runs.results(tiny_run)["test"]
-    assert figures == {"score": pytest.approx(scores["game"][0]), "constant": scores["best_constant"]}
+    assert figures == {
+        "score": scores["game"][0],
+        "game3": scores["game"][3],
+        "constant": scores["best_constant"],
+    }
 
 
 def test_a_table_gives_the_mean_and_the_sample_deviation(tmp_path):

@@ -45,6 +45,7 @@ def counting_config() -> ConfigDict:
         "objective": "bayesian",
         "sigma_bounds": (2.0, 24.0),
         "published_protocol": False,
+        "calibrate_scale": False,
         "calibrate_floor": False,
         "floor": 0.0,
     }

@@ -21,9 +21,9 @@ def get_config(variant: str = "") -> ConfigDict:
     config = small_counting_config()
     config.imagenet = IMAGENET_VGG16
     config.data.batch_size = 4
-    config.data.augment.update(crop=(128, 128), near_people=0.5)
+    config.data.augment.update(crop=(128, 128), near_people=0.8)
     use_tuned_augmentation(config)
-    config.counting.update(sigma_bounds=(4.0, 4.0), calibrate_floor=True)
+    config.counting.update(sigma_bounds=(4.0, 4.0), calibrate_scale=True, floor=0.002)
     config.pretrain.learning_rate = 1e-4
     config.train.update(steps=4200, optimizer="muon", learning_rate=4e-4)
     return apply_variant(config, variant, {"full": _FULL})

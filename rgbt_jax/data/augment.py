@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterable
 
 import cv2
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Float, Int
 
 from rgbt_jax.data.example import BoxLabels, Example, Image, Labels
 
 Coordinates = Float[np.ndarray, "... 2"]
+Pixels = Int[np.ndarray, " 2"]  # down and across
 
 
 def _moved(labels: Labels, size: tuple[int, int], move: Callable[[Coordinates], Coordinates]) -> Labels:
@@ -78,7 +79,7 @@ class Augmentation:
     short_side: int = 0  # first scale the image to this; 0 keeps its size
     scale: tuple[float, float] = (1.0, 1.0)  # then by a factor in this range, uniform in its logarithm
     flip: float = 0.0  # chance of a left-right flip
-    near_people: float = 0.0  # chance that the crop is placed on a person
+    near_people: float = 0.0  # chance that the crop is placed on a person; see `Labels.weight`
     gain: float = 1.0  # each camera is made up to this many times brighter or darker
     drop_rgb: float = 0.0  # chance that the RGB image goes black
     drop_aux: float = 0.0  # chance that the second camera's does; never both
@@ -114,11 +115,27 @@ class Augmentation:
         window = np.clip(np.round(wanted / scale), 1, size).astype(int)
         # People marked on the frame's edge, or just past it, belong to the frame.
         points = np.clip(example.labels.points, 0, size[::-1])
-        example = dataclasses.replace(example, labels=dataclasses.replace(example.labels, points=points))
-        if len(points) and rng.random() < self.near_people:
-            corner = rng.choice(points)[::-1] - window * rng.uniform(0.1, 0.9, 2)
-            top, left = np.clip(np.round(corner), 0, size - window).astype(int)
-        else:
-            top, left = rng.integers(0, size - window, endpoint=True)
+        (top, left), weight = self._corner(points[:, ::-1], window, size - window, rng)
+        labels = dataclasses.replace(example.labels, points=points, weight=weight)
+        example = dataclasses.replace(example, labels=labels)
         height, width = np.clip(np.round(window * scale), 1, self.crop).astype(int).tolist()
         return resize(crop(example, top, left, *window.tolist()), (height, width))
+
+    def _corner(
+        self, people: Float[np.ndarray, "people 2"], window: Pixels, room: Pixels, rng: np.random.Generator
+    ) -> tuple[Pixels, float]:
+        """Also its weight: a uniform draw's chance of this corner, over this draw's. People are in (y, x)."""
+        if not len(people):
+            return rng.integers(0, room, endpoint=True), 1.0
+        # For each person, the corners that keep them clear of the crop's edge.
+        first, last = (
+            np.clip(np.round(people - share * window), 0, room).astype(int) for share in (0.9, 0.1)
+        )
+        if rng.random() < self.near_people:
+            person = rng.integers(len(people))
+            corner = rng.integers(first[person], last[person], endpoint=True)
+        else:
+            corner = rng.integers(0, room, endpoint=True)
+        reaching = ((first <= corner) & (corner <= last)).all(axis=1)
+        preference = np.mean(reaching * np.prod((room + 1) / (last - first + 1), axis=1))
+        return corner, float(1 / (1 - self.near_people + self.near_people * preference))

@@ -39,6 +39,7 @@ class Labels:
     boxes: BoxLabels | None = None  # None where the labels are points
     aux_boxes: BoxLabels | None = None  # None unless the second camera has labels of its own
     lighting: str = ""  # "day", "night", "bright" or "dark" where the data says
+    weight: float = 1.0  # of a training crop: it undoes the preference for crops near people
 
 
 @dataclasses.dataclass(frozen=True)

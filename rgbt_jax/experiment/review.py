@@ -15,6 +15,7 @@ from rgbt_jax.inference.model import Model
 from rgbt_jax.inference.model_file import load_model, save_model
 from rgbt_jax.ops.compilation import compiled
 from rgbt_jax.structures import Pair, Params, Prediction
+from rgbt_jax.tasks.counting import Counting
 from rgbt_jax.tasks.evaluation import has_collapsed, predict_split
 from rgbt_jax.tasks.kinds import MainTask
 from rgbt_jax.tasks.pretraining import Pretraining
@@ -59,6 +60,8 @@ class Selection:
         return self._predictions or predict_split(best.task, best.params, self.dataset.splits["val"])
 
     def review(self, params: Params, step: int, log: StageLog) -> None:
+        if isinstance(self.task, Counting):
+            params = self.task.rescaled(params, self.dataset.splits["train"])
         split = self.dataset.splits["val"]
         predictions = predict_split(self.task, params, split)
         task = dataclasses.replace(self.task, **self.task.calibrate(predictions, split.labels))

@@ -10,7 +10,7 @@ from jax.typing import DTypeLike
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from rgbt_jax.data.batching import list_length, pad_rows, stack_pairs
-from rgbt_jax.data.example import Example, Labels
+from rgbt_jax.data.example import Example, Labels, Split
 from rgbt_jax.errors import InputError
 from rgbt_jax.losses.density import adaptive_sigmas, bayesian_loss, density_target, squared_error
 from rgbt_jax.metrics.game import best_constant_error, errors_as_published, game_and_rmse
@@ -18,11 +18,17 @@ from rgbt_jax.models.counter import Counter
 from rgbt_jax.ops.compilation import forward
 from rgbt_jax.structures import STRIDE, Batch, Params, Points, Prediction, Scalar
 from rgbt_jax.tasks.canvases import canvas
+from rgbt_jax.tasks.evaluation import predict_split
 from rgbt_jax.tasks.task import Scores
 
 _BAYESIAN_SIGMA = 8.0
 _BACKGROUND_SHARE = 0.15
 _FLOORS = (0.0, 0.005, 0.01, 0.015, 0.02, 0.03)
+_SCALE_FRAMES = 48
+# Added to both totals, so that a sample with few people moves the scale little.
+_SCALE_PRIOR_PEOPLE = 10
+# Further off, the model has not learnt, and scaling would only hide that.
+_SCALE_BOUNDS = (0.5, 2.0)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -31,6 +37,7 @@ class Counting:
     objective: str = "bayesian"  # or "squared_error"
     sigma_bounds: tuple[float, float] = (2.0, 24.0)  # of the density target's Gaussians, in pixels
     published_protocol: bool = False  # also score as RGBT-CC's own script does
+    calibrate_scale: bool = False  # scale the last layer until whole training frames sum right
     calibrate_floor: bool = False  # choose `floor` on validation
     floor: float = 0.0  # cells that hold fewer people than this count as empty
     most_people: int = 1
@@ -51,13 +58,11 @@ class Counting:
             **settings,
         )
 
-    def targets(self, labels: Labels) -> tuple[Points, Float[np.ndarray, " points"]]:
+    def targets(self, labels: Labels) -> tuple[Points, Float[np.ndarray, " points"], np.float32]:
         inside = ((labels.points >= 0) & (labels.points <= labels.size[::-1])).all(axis=1)
         # Neighbours outside the crop still set a person's sigma.
-        sigmas = adaptive_sigmas(labels.points, self.sigma_bounds)[inside]
-        return Points(*pad_rows(labels.points[inside], self.most_people)), pad_rows(sigmas, self.most_people)[
-            0
-        ]
+        sigmas, _ = pad_rows(adaptive_sigmas(labels.points, self.sigma_bounds)[inside], self.most_people)
+        return Points(*pad_rows(labels.points[inside], self.most_people)), sigmas, np.float32(labels.weight)
 
     def loss(
         self, params: Params, batch: Batch, dropout_key: PRNGKeyArray
@@ -65,10 +70,10 @@ class Counting:
         density: Any = self.model.apply(
             {"params": params}, batch.pair, train=True, rngs={"dropout": dropout_key}
         )
-        points, sigmas = batch.targets
+        points, sigmas, weights = batch.targets
         losses = jax.vmap(self._image_loss)(density, points, sigmas, batch.pair.valid)
         count_error = abs(density.sum(axis=(1, 2)) - points.valid.sum(axis=1))
-        return losses.mean(), {"count_error": count_error.mean()}
+        return (weights * losses).mean(), {"count_error": count_error.mean()}
 
     def _image_loss(self, density: Array, points: Points, sigmas: Array, valid: Array) -> Scalar:
         if self.objective == "bayesian":
@@ -97,8 +102,22 @@ class Counting:
     def error(self, scores: Scores) -> float:
         return scores["game"][0]
 
+    def rescaled(self, params: Params, train: Split) -> Params:
+        """A model that counts augmented crops right can be a fifth off on whole, clean frames."""
+        if not self.calibrate_scale:
+            return params
+        by_people = np.argsort([len(labels.points) for labels in train.labels], kind="stable")
+        size = min(_SCALE_FRAMES, len(train))
+        sample = train.select(by_people[(2 * np.arange(size) + 1) * len(train) // (2 * size)].tolist())
+        found = sum(prediction.count for prediction in predict_split(self, params, sample))
+        people = sum(len(labels.points) for labels in sample.labels)
+        scale = np.clip(
+            (people + _SCALE_PRIOR_PEOPLE) / (max(found, 0) + _SCALE_PRIOR_PEOPLE), *_SCALE_BOUNDS
+        )
+        return params | {"density": jax.tree.map(lambda weight: weight * float(scale), params["density"])}
+
     def calibrate(self, predictions: Sequence[Prediction], labels: Sequence[Labels]) -> dict[str, Any]:
-        """Crops near people teach a model to expect too many. The floor removes the faint guesses."""
+        """The floor removes faint guesses, which add up over a frame's thousands of cells."""
         if not self.calibrate_floor:
             return {}
 

@@ -56,3 +56,24 @@ def test_one_camera_goes_black_at_a_time_at_the_given_rates():
     black = np.array([(not each.rgb.any(), not each.aux.any()) for each in drawn])
     assert not black.all(axis=1).any()
     np.testing.assert_allclose(black.mean(axis=0), [0.5, 0.25], atol=0.07)
+
+
+@pytest.mark.parametrize("people", [[[3, 20], [30, 12], [33, 14]], [[48, 0]]], ids=["three", "in a corner"])
+def test_weighted_crops_near_people_average_as_uniform_crops_do(people):
+    image, points = np.zeros((32, 48, 3), np.uint8), np.array(people, np.float32)
+    example, rng = Example(image, image, Labels("", (32, 48), points)), np.random.default_rng(0)
+    drawn = [Augmentation(crop=(12, 12), near_people=0.8)(example, rng).labels for _ in range(4000)]
+
+    def held(points):
+        return ((points >= 0) & (points <= 12)).all(axis=1).sum()
+
+    uniform = np.mean([held(points - corner) for corner in np.ndindex(48 - 11, 32 - 11)])
+    counts, weights = np.array([(held(each.points), each.weight) for each in drawn]).T
+    assert counts.mean() > 2 * uniform
+    assert (weights * counts).mean() == pytest.approx(uniform, rel=0.1)
+    assert weights.mean() == pytest.approx(1, rel=0.1)
+
+
+def test_uniform_crops_all_weigh_one():
+    example, rng = Scenes((32, 32), (5, 5), pairs=(1, 0, 0)).splits()["train"][0], np.random.default_rng(0)
+    assert {Augmentation(crop=(8, 8))(example, rng).labels.weight for _ in range(50)} == {1}
