@@ -48,9 +48,9 @@ _COUNTERS = {
     "Late fusion": {"model.fusion": "late"},
     "MAT": {},
     "MAT, pretrained": {"pretrain.steps": 150},
-    "MAT, random weights": _RANDOM,
-    "MAT, random weights, pretrained": _RANDOM | {"pretrain.steps": 150},
 }
+# The paper pretrains from random weights.
+_FROM_RANDOM = {f"{name}, random weights": _COUNTERS[name] | _RANDOM for name in ("MAT", "MAT, pretrained")}
 _DETECTORS = {
     "Halfway Fusion": "halfway",
     "CAT": "one_rpn",
@@ -67,11 +67,12 @@ ROWS = (
         for name, changes in _COUNTERS.items()
     ),
     Row("MAT, a quarter of the time", "own_count", "held_out", {"train.steps": 240}, seeds=3),
+    Row("MAT, the same time", "own_count", "held_out", {"train.steps": 2200}, seeds=1),
     Row("MAT, the paper's recipe", "own_count", "held_out", _PAPER_RECIPE | _RANDOM, seeds=3, rescale=True),
     Row("MAT, the paper's recipe from ImageNet", "own_count", "held_out", _PAPER_RECIPE, 1, rescale=True),
     *(
         Row(name, "own_count", "generated", _SHORT_COUNT | changes, faults=name == "MAT")
-        for name, changes in _COUNTERS.items()
+        for name, changes in (_COUNTERS | _FROM_RANDOM).items()
     ),
     *(Row(name, f"own_detect:{variant}", "held_out", _SHORT_DETECT) for name, variant in _DETECTORS.items()),
 )

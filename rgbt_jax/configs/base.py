@@ -72,6 +72,8 @@ def use_tuned_recipe(config: ConfigDict) -> None:
     config.train.update(optimizer="muon", learning_rate=2e-4, steps=config.train.steps // 2)
     config.imagenet = IMAGENET_VGG19 if config.model.get("backbone") == "bl" else IMAGENET_VGG16
     config.pretrain.steps = 0
+    if config.task == "counting":
+        config.counting.calibrate_scale = True
 
 
 def apply_variant(config: ConfigDict, variant: str, variants: Mapping[str, Variant]) -> ConfigDict:
