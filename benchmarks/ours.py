@@ -8,7 +8,7 @@ import cv2
 import jax
 import numpy as np
 
-from rgbt_jax.data.cameras import Cameras
+from rgbt_jax.cameras.cameras import Cameras
 from rgbt_jax.inference.model import Model
 from rgbt_jax.inference.model_file import FILE_NAME, save_model
 from rgbt_jax.tasks.evaluation import predict_split

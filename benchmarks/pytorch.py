@@ -10,9 +10,9 @@ from torch.utils.data import DataLoader
 from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks.twin import counter, detector, layers
-from rgbt_jax.data.augment import resize, size_with_short_side
-from rgbt_jax.data.batching import stack_pairs
 from rgbt_jax.losses.density import density_target
+from rgbt_jax.pipeline.augment import resize, size_with_short_side
+from rgbt_jax.pipeline.batching import stack_pairs
 from rgbt_jax.structures import Prediction
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"

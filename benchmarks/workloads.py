@@ -6,16 +6,16 @@ import math
 import jax
 import numpy as np
 
+from rgbt_jax.cameras.cameras import Cameras
 from rgbt_jax.configs.loading import load_config
-from rgbt_jax.data.augment import Augmentation
-from rgbt_jax.data.cameras import Cameras
-from rgbt_jax.data.example import Split
-from rgbt_jax.data.generated import Scenes
-from rgbt_jax.data.pipeline import Pipeline
+from rgbt_jax.datasets.generated import Scenes
 from rgbt_jax.drawing.overlays import save_picture
+from rgbt_jax.examples import Split
 from rgbt_jax.models.reconstructor import MaskedAutoencoder
 from rgbt_jax.models.weights import weight_shapes
 from rgbt_jax.ops.compilation import compute_dtype
+from rgbt_jax.pipeline.augment import Augmentation
+from rgbt_jax.pipeline.stream import Pipeline
 from rgbt_jax.tasks.kinds import TASKS
 from rgbt_jax.tasks.pretraining import Pretraining
 from rgbt_jax.training.optimizers import Recipe

@@ -6,11 +6,11 @@ import jax
 import numpy as np
 
 import rgbt_jax
-from rgbt_jax.data.augment import resize, size_with_short_side
-from rgbt_jax.data.batching import stack_pairs
-from rgbt_jax.data.dataset import open_dataset
+from rgbt_jax.datasets.dataset import open_dataset
 from rgbt_jax.ops.boxes import iou
 from rgbt_jax.ops.compilation import compiled
+from rgbt_jax.pipeline.augment import resize, size_with_short_side
+from rgbt_jax.pipeline.batching import stack_pairs
 
 _SIZES = {"under 30 px": (0, 30), "30 to 60 px": (30, 60), "over 60 px": (60, np.inf)}
 _COLUMNS = ("People", "RGB RPN finds", "Second RPN finds", "Either finds", "Missed", "False alarms")

@@ -7,9 +7,9 @@ import numpy as np
 
 import rgbt_jax
 from rgbt_jax.configs.loading import load_config
-from rgbt_jax.data.augment import crop
-from rgbt_jax.data.dataset import open_dataset
-from rgbt_jax.data.example import Split
+from rgbt_jax.datasets.dataset import open_dataset
+from rgbt_jax.examples import Split
+from rgbt_jax.pipeline.augment import crop
 from rgbt_jax.tasks.counting import Counting
 from rgbt_jax.tasks.evaluation import predict_split
 

@@ -3,8 +3,8 @@
 import dataclasses
 
 from rgbt_jax.configs.loading import load_config
-from rgbt_jax.data.augment import Augmentation
-from rgbt_jax.data.generated import Scenes
+from rgbt_jax.datasets.generated import Scenes
+from rgbt_jax.pipeline.augment import Augmentation
 from rgbt_jax.training.optimizers import Recipe
 
 

@@ -2,7 +2,7 @@ import json
 import shutil
 
 from rgbt_jax.configs.loading import check_numbers
-from rgbt_jax.data.generated import Scenes
+from rgbt_jax.datasets.generated import Scenes
 from studies.rows import ROWS, Row
 from studies.run import record_path, tables
 from studies.trial import held_out, run_trial

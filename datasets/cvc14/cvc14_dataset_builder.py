@@ -1,6 +1,6 @@
 """The entry for `tfds build datasets/cvc14`."""
 
-from rgbt_jax.data.benchmarks import builders
+from rgbt_jax.datasets.benchmarks import builders
 
 
 class Builder(builders.Cvc14):

@@ -22,11 +22,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     import numpy as np
 
-    from rgbt_jax.data.cameras import Cameras
-    from rgbt_jax.data.pairing import pair_paths
-    from rgbt_jax.data.rigging import rig_from_files
+    from rgbt_jax.cameras.cameras import Cameras
+    from rgbt_jax.cameras.rig_fitting import rig_from_files
+    from rgbt_jax.datasets.folders.pairing import pair_paths
     from rgbt_jax.drawing.overlays import save_picture
     from rgbt_jax.drawing.sheets import alignment_overlay
+    from rgbt_jax.labels.matched_points import read_matches
 
     pairs = [(rgb, aux) for _, rgb, aux in pair_paths(args.rgb.expanduser(), args.aux.expanduser())]
     out = args.out.expanduser()
@@ -34,7 +35,7 @@ def run(args: argparse.Namespace) -> None:
     inputs = {path.resolve() for pair in pairs for path in (*pair, args.points) if path}
     if inputs & {out.resolve(), overlay.resolve()}:
         raise InputError(f"--out={out} would overwrite one of the inputs. Choose another name.")
-    alignment = rig_from_files(pairs, args.points)
+    alignment = rig_from_files(pairs, args.points and read_matches(args.points), args.points)
     out.parent.mkdir(parents=True, exist_ok=True)
     out.write_text(json.dumps(alignment.rig.to_json(), indent=2) + "\n")
     save_picture(overlay, alignment_overlay(*Cameras("stretch", rig=alignment.rig).prepare(*pairs[0])))

@@ -13,7 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from rgbt_jax.data.benchmarks.builders import prepared
+    from rgbt_jax.datasets.benchmarks.builders import prepared
 
     builder = prepared(args.name, args.manual_dir, args.data_dir, args.train_frames)
     sizes = ", ".join(f"{name} {split.num_examples}" for name, split in builder.info.splits.items())

@@ -24,8 +24,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from rgbt_jax.data import inspection, sources
-    from rgbt_jax.data.rig import Rig
+    from rgbt_jax.cameras.rig import Rig
+    from rgbt_jax.datasets import inspection, sources
     from rgbt_jax.drawing.overlays import save_picture
     from rgbt_jax.drawing.sheets import contact_sheet
 

@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from rgbt_jax.data.dataset import open_dataset
+    from rgbt_jax.datasets.dataset import open_dataset
     from rgbt_jax.metrics.result_files import write_results
     from rgbt_jax.tasks.detection import Detection
     from rgbt_jax.tasks.evaluation import predict_split

@@ -12,7 +12,7 @@ import rgbt_jax
 from rgbt_jax.errors import InputError
 
 if TYPE_CHECKING:
-    from rgbt_jax.data.example import Example
+    from rgbt_jax.examples import Example
     from rgbt_jax.inference.model import Model
 
 _DEFAULT_SIZE = (480, 640)
@@ -46,7 +46,7 @@ def run(args: argparse.Namespace) -> None:
     # Before ONNX Runtime is imported, which otherwise reports its use to Microsoft.
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
-    from rgbt_jax.data.images import show_size, size_of
+    from rgbt_jax.cameras.images import show_size, size_of
     from rgbt_jax.files import write_whole
     from rgbt_jax.inference.export.check import compare
     from rgbt_jax.inference.export.onnx_file import to_onnx
@@ -86,15 +86,15 @@ def _parse_size(text: str) -> tuple[int, int]:
 
 
 def _given_pair(model: "Model", rgb: Path, aux: Path, size: tuple[int, int] | None) -> "Example":
-    from rgbt_jax.data.augment import resize
     from rgbt_jax.inference.export.resizing import unlabelled
+    from rgbt_jax.pipeline.augment import resize
 
     pair = unlabelled(*model.cameras.prepare(rgb.expanduser(), aux.expanduser()))
     return resize(pair, size) if size else pair
 
 
 def _scene(size: tuple[int, int]) -> "Example":
-    from rgbt_jax.data.generated import Scenes
+    from rgbt_jax.datasets.generated import Scenes
 
     heights = min(size) / 12, min(size) / 4
     return Scenes(size, people=(12, 12), heights=heights, pairs=(0, 1, 0)).splits()["val"][0]

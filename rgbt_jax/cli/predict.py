@@ -66,7 +66,7 @@ def run(args: argparse.Namespace) -> None:
 
 def _are_videos(args: argparse.Namespace) -> bool:
     """Also refuses the arguments that do not go together, before the slow imports."""
-    from rgbt_jax.data.video import is_video
+    from rgbt_jax.cameras.video import is_video
 
     paths = [path for path in (args.rgb, args.aux) if path]
     if not paths:
@@ -92,7 +92,7 @@ def _open_model(args: argparse.Namespace) -> "Model":
 
 
 def _predict_videos(args: argparse.Namespace) -> "Outcome":
-    from rgbt_jax.inference.videos import predict_videos
+    from rgbt_jax.video.prediction import predict_videos
 
     zones = args.zones and rgbt_jax.load_zones(args.zones)
     return predict_videos(
@@ -108,8 +108,8 @@ def _predict_videos(args: argparse.Namespace) -> "Outcome":
 
 
 def _predict_images(args: argparse.Namespace) -> "Outcome":
-    from rgbt_jax.data.one_camera import single_paths
-    from rgbt_jax.data.pairing import pair_paths
+    from rgbt_jax.datasets.folders.pairing import pair_paths
+    from rgbt_jax.datasets.folders.single_paths import single_paths
     from rgbt_jax.inference.folders import predict_files
 
     pairs: Sequence[tuple[str, Path | None, Path | None]]

@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from rgbt_jax.data.kaist_labels import read_test_labels
+    from rgbt_jax.labels.kaist_files import read_test_labels
     from rgbt_jax.metrics.protocols import BENCHMARKS
     from rgbt_jax.metrics.result_files import read_results
 

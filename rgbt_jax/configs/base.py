@@ -6,9 +6,9 @@ from typing import Any
 
 from ml_collections import ConfigDict, FieldReference
 
-from rgbt_jax.data.augment import Augmentation
-from rgbt_jax.data.generated import Scenes
+from rgbt_jax.datasets.generated import Scenes
 from rgbt_jax.errors import InputError
+from rgbt_jax.pipeline.augment import Augmentation
 from rgbt_jax.training.optimizers import Recipe
 
 IMAGENET_VGG16, IMAGENET_VGG19 = "timm/vgg16.tv_in1k", "timm/vgg19.tv_in1k"

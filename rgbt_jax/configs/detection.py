@@ -6,8 +6,8 @@ from typing import Any
 from ml_collections import ConfigDict
 
 from rgbt_jax.configs.base import IMAGENET_VGG16, Variant, base_config, use_quick_recipe, use_tuned_recipe
-from rgbt_jax.data.augment import size_with_short_side
 from rgbt_jax.models.detector import Detector
+from rgbt_jax.pipeline.augment import size_with_short_side
 from rgbt_jax.tasks.detection import Detection
 
 _NO_CONTENT_LOSS = {"detection.content_weight": 0.0}

@@ -4,7 +4,7 @@ from ml_collections import ConfigDict
 
 from rgbt_jax.configs.base import apply_variant
 from rgbt_jax.configs.detection import benchmark_config, benchmark_variants
-from rgbt_jax.data.kaist_labels import KAIST_SIZE
+from rgbt_jax.labels.kaist_files import KAIST_SIZE
 
 _EPOCH = 7601
 

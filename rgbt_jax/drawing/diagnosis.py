@@ -4,7 +4,6 @@ import cv2
 import numpy as np
 from jaxtyping import Float
 
-from rgbt_jax.data.example import Example
 from rgbt_jax.drawing.overlays import (
     GREEN,
     WHITE,
@@ -14,6 +13,7 @@ from rgbt_jax.drawing.overlays import (
     draw_points,
     draw_prediction,
 )
+from rgbt_jax.examples import Example
 from rgbt_jax.structures import Prediction
 
 _RED = (255, 40, 40)

@@ -8,7 +8,7 @@ import numpy as np
 import PIL.Image
 from jaxtyping import Float, UInt8
 
-from rgbt_jax.data.example import Image
+from rgbt_jax.examples import Image
 from rgbt_jax.structures import STRIDE, Prediction
 
 Picture = UInt8[np.ndarray, "height width 3"]

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import cv2
 import numpy as np
 
-from rgbt_jax.data.example import BoxLabels, Example, Image
 from rgbt_jax.drawing.overlays import GREEN, YELLOW, Picture, as_picture, draw_boxes, draw_points, draw_title
+from rgbt_jax.examples import BoxLabels, Example, Image
 
 _TILE = (300, 400)  # height, width
 _PAIRS_IN_A_ROW = 2

@@ -10,8 +10,8 @@ import PIL.Image
 import PIL.ImageDraw
 import PIL.ImageFont
 
-from rgbt_jax.data.polygons import Polygon
 from rgbt_jax.drawing.overlays import Picture
+from rgbt_jax.labels.polygons import Polygon
 
 # Bright enough for a night scene, dark enough for a plot's white, and apart from the boxes' yellow.
 _COLOURS = ("#00b4f0", "#ff6e28", "#28c850", "#f050c8", "#a078ff", "#ff4646", "#00c8b4", "#b4a050")

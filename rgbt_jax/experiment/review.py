@@ -7,13 +7,13 @@ from pathlib import Path
 import jax
 import numpy as np
 
-from rgbt_jax.data.dataset import Dataset
-from rgbt_jax.data.pipeline import Pipeline
+from rgbt_jax.datasets.dataset import Dataset
 from rgbt_jax.drawing.overlays import as_picture, draw_prediction, draw_title
 from rgbt_jax.errors import TrainingError
 from rgbt_jax.inference.model import Model
 from rgbt_jax.inference.model_file import load_model, save_model
 from rgbt_jax.ops.compilation import compiled
+from rgbt_jax.pipeline.stream import Pipeline
 from rgbt_jax.structures import Pair, Params, Prediction
 from rgbt_jax.tasks.counting import Counting
 from rgbt_jax.tasks.evaluation import has_collapsed, predict_split

@@ -11,11 +11,9 @@ from typing import Any
 from ml_collections import ConfigDict
 
 from rgbt_jax.configs.loading import check_numbers
-from rgbt_jax.data.augment import Augmentation
-from rgbt_jax.data.dataset import Dataset
-from rgbt_jax.data.example import Split
-from rgbt_jax.data.pipeline import Pipeline
+from rgbt_jax.datasets.dataset import Dataset
 from rgbt_jax.errors import InputError
+from rgbt_jax.examples import Split
 from rgbt_jax.experiment import folder
 from rgbt_jax.experiment.donor import BACKBONE_FILE, save_backbone
 from rgbt_jax.experiment.review import Selection, show_reconstructions
@@ -25,6 +23,8 @@ from rgbt_jax.inference.model_file import FILE_NAME, load_model, save_model
 from rgbt_jax.models.reconstructor import MaskedAutoencoder
 from rgbt_jax.models.weights import count_weights
 from rgbt_jax.ops.compilation import compute_dtype
+from rgbt_jax.pipeline.augment import Augmentation
+from rgbt_jax.pipeline.stream import Pipeline
 from rgbt_jax.structures import Params, Prediction
 from rgbt_jax.tasks.detection import Detection
 from rgbt_jax.tasks.evaluation import predict_split

@@ -12,14 +12,12 @@ from flax import linen as nn
 from flax import traverse_util
 from ml_collections import ConfigDict
 
-from rgbt_jax.data.augment import Augmentation
-from rgbt_jax.data.batching import stack_pairs
-from rgbt_jax.data.cameras import Cameras
-from rgbt_jax.data.dataset import Dataset, open_dataset
-from rgbt_jax.data.example import Split
-from rgbt_jax.data.generated import Scenes
+from rgbt_jax.cameras.cameras import Cameras
+from rgbt_jax.datasets.dataset import Dataset, open_dataset
+from rgbt_jax.datasets.generated import Scenes
 from rgbt_jax.drawing.overlays import save_picture
 from rgbt_jax.errors import InputError
+from rgbt_jax.examples import Split
 from rgbt_jax.experiment.donor import donor_weights
 from rgbt_jax.models.imagenet import read_vgg, with_imagenet
 from rgbt_jax.models.weights import (
@@ -30,6 +28,8 @@ from rgbt_jax.models.weights import (
     weight_shapes,
     with_backbone,
 )
+from rgbt_jax.pipeline.augment import Augmentation
+from rgbt_jax.pipeline.batching import stack_pairs
 from rgbt_jax.structures import Pair, Params
 
 _log = logging.getLogger(__name__)

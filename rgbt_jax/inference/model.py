@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import PIL.Image
 
-from rgbt_jax.data.cameras import Cameras
-from rgbt_jax.data.example import Example, Image, Labels
+from rgbt_jax.cameras.cameras import Cameras
 from rgbt_jax.drawing.overlays import draw_prediction, save_picture
 from rgbt_jax.errors import InputError
+from rgbt_jax.examples import Example, Image, Labels
 from rgbt_jax.structures import Params, Prediction
 from rgbt_jax.tasks.kinds import MainTask
 

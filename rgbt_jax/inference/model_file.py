@@ -10,11 +10,11 @@ import jax
 import numpy as np
 import safetensors.numpy
 
-from rgbt_jax.data.cameras import Cameras
-from rgbt_jax.data.labels.marks import PARSING_ERRORS
+from rgbt_jax.cameras.cameras import Cameras
 from rgbt_jax.errors import InputError
 from rgbt_jax.files import write_whole
 from rgbt_jax.inference.model import Model
+from rgbt_jax.labels.marks import PARSING_ERRORS
 from rgbt_jax.models.backbone import Fusion
 from rgbt_jax.models.weights import flat, matched, nested, weight_shapes
 from rgbt_jax.ops.compilation import compute_dtype

@@ -10,14 +10,14 @@ import numpy as np
 import PIL.Image
 from jaxtyping import Bool, Float
 
-from rgbt_jax.data.images import Size, show_size, size_of
-from rgbt_jax.data.polygons import Polygon, contains
-from rgbt_jax.data.rig import same_shape
-from rgbt_jax.data.zone_files import read_zones
+from rgbt_jax.cameras.images import Size, show_size, size_of
+from rgbt_jax.cameras.rig import same_shape
 from rgbt_jax.drawing.overlays import save_picture
 from rgbt_jax.drawing.zones import draw_zones
 from rgbt_jax.errors import InputError
 from rgbt_jax.inference.model import Result
+from rgbt_jax.labels.polygons import Polygon, contains
+from rgbt_jax.labels.zone_files import read_zones
 from rgbt_jax.structures import STRIDE
 
 

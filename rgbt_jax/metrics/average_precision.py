@@ -9,7 +9,7 @@ import numpy as np
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
-from rgbt_jax.data.example import Labels
+from rgbt_jax.examples import Labels
 from rgbt_jax.metrics.miss_rate import Bounds, labelled_boxes, ranked
 from rgbt_jax.structures import Prediction
 

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 from jaxtyping import Bool, Float
 
-from rgbt_jax.data.example import BoxLabels, Labels
 from rgbt_jax.errors import InputError
+from rgbt_jax.examples import BoxLabels, Labels
 from rgbt_jax.structures import Prediction
 
 MATCH_IOU = 0.5

@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from rgbt_jax.data.example import Labels
+from rgbt_jax.examples import Labels
 from rgbt_jax.metrics.average_precision import average_precision
 from rgbt_jax.metrics.miss_rate import Bounds, Curve, miss_rate_curve
 from rgbt_jax.structures import Prediction

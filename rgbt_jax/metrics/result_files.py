@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from rgbt_jax.data.labels import marks
 from rgbt_jax.errors import InputError
+from rgbt_jax.labels import marks
 from rgbt_jax.metrics.miss_rate import ranked
 from rgbt_jax.structures import Prediction
 

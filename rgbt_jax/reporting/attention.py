@@ -10,9 +10,7 @@ import numpy as np
 from flax import linen as nn
 from jaxtyping import Array, Bool, Float
 
-from rgbt_jax.data.augment import resize, size_with_short_side
-from rgbt_jax.data.batching import stack_pairs
-from rgbt_jax.data.example import Example
+from rgbt_jax.examples import Example
 from rgbt_jax.inference.model import Model
 from rgbt_jax.models.backbone import Backbone
 from rgbt_jax.models.cat import CAT
@@ -20,6 +18,8 @@ from rgbt_jax.models.mat import MAT
 from rgbt_jax.models.vit import LAYERS
 from rgbt_jax.ops.compilation import compiled
 from rgbt_jax.ops.patches import valid_patches
+from rgbt_jax.pipeline.augment import resize, size_with_short_side
+from rgbt_jax.pipeline.batching import stack_pairs
 from rgbt_jax.structures import Pair, Params
 
 FUSIONS_WITH_ATTENTION = ("mat", "cat", "cat_pairwise")

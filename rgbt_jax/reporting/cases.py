@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from rgbt_jax.data.example import Labels
+from rgbt_jax.examples import Labels
 from rgbt_jax.structures import Prediction
 from rgbt_jax.tasks.detection import Detection
 from rgbt_jax.tasks.kinds import MainTask

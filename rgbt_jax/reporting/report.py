@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import PIL.Image
 
-from rgbt_jax.data.example import Split
 from rgbt_jax.drawing.curves import Series, plot_counts, plot_history, plot_miss_rate
 from rgbt_jax.drawing.diagnosis import draw_attention, draw_mistakes
+from rgbt_jax.examples import Split
 from rgbt_jax.files import write_whole
 from rgbt_jax.inference.model import Model
 from rgbt_jax.reporting.attention import FUSIONS_WITH_ATTENTION, as_the_network_sees, attention_maps

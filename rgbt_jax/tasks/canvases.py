@@ -5,7 +5,7 @@ import math
 
 from flax import linen as nn
 
-from rgbt_jax.data.batching import padded_size
+from rgbt_jax.pipeline.batching import padded_size
 
 Size = tuple[int, int]
 

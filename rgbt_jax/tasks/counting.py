@@ -9,13 +9,13 @@ import numpy as np
 from jax.typing import DTypeLike
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from rgbt_jax.data.batching import list_length, pad_rows, stack_pairs
-from rgbt_jax.data.example import Example, Labels, Split
 from rgbt_jax.errors import InputError
+from rgbt_jax.examples import Example, Labels, Split
 from rgbt_jax.losses.density import adaptive_sigmas, bayesian_loss, density_target, squared_error
 from rgbt_jax.metrics.game import best_constant_error, errors_as_published, game_and_rmse
 from rgbt_jax.models.counter import Counter
 from rgbt_jax.ops.compilation import forward
+from rgbt_jax.pipeline.batching import list_length, pad_rows, stack_pairs
 from rgbt_jax.structures import STRIDE, Batch, Params, Points, Prediction, Scalar
 from rgbt_jax.tasks.canvases import canvas
 from rgbt_jax.tasks.evaluation import predict_split

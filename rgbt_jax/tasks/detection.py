@@ -12,10 +12,8 @@ import numpy as np
 from jax.typing import DTypeLike
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from rgbt_jax.data.augment import resize, size_with_short_side
-from rgbt_jax.data.batching import list_length, pad_rows, stack_pairs
-from rgbt_jax.data.example import BoxLabels, Example, Labels, Split
 from rgbt_jax.errors import InputError
+from rgbt_jax.examples import BoxLabels, Example, Labels, Split
 from rgbt_jax.losses.content_aware import content_aware_loss
 from rgbt_jax.losses.faster_rcnn import dense_losses, sampled_losses
 from rgbt_jax.metrics.miss_rate import Bounds, Curve, labelled_boxes, miss_rate_curve
@@ -27,6 +25,8 @@ from rgbt_jax.ops.boxes import encode
 from rgbt_jax.ops.compilation import compiled, forward
 from rgbt_jax.ops.drift import drifts
 from rgbt_jax.ops.matching import Matches, RoiPairs, match, pair_proposals, sample
+from rgbt_jax.pipeline.augment import resize, size_with_short_side
+from rgbt_jax.pipeline.batching import list_length, pad_rows, stack_pairs
 from rgbt_jax.structures import Batch, Boxes, Detections, Pair, Params, Prediction, Scalar
 from rgbt_jax.tasks.canvases import canvas
 from rgbt_jax.tasks.task import Scores

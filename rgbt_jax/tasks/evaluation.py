@@ -9,7 +9,7 @@ import jax
 import numpy as np
 from tqdm.auto import tqdm
 
-from rgbt_jax.data.example import Labels, Split
+from rgbt_jax.examples import Labels, Split
 from rgbt_jax.structures import Params, Prediction
 from rgbt_jax.tasks.task import Predictor
 

@@ -6,7 +6,7 @@ from typing import Any
 import jax
 from jaxtyping import Array, PRNGKeyArray, UInt32
 
-from rgbt_jax.data.example import Labels
+from rgbt_jax.examples import Labels
 from rgbt_jax.losses.reconstruction import reconstruction_loss
 from rgbt_jax.models.reconstructor import MaskedAutoencoder
 from rgbt_jax.ops.masking import mask_rectangles

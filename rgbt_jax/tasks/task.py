@@ -6,7 +6,7 @@ from typing import Any, Protocol
 from flax import linen as nn
 from jaxtyping import PRNGKeyArray, PyTree
 
-from rgbt_jax.data.example import Example, Labels
+from rgbt_jax.examples import Example, Labels
 from rgbt_jax.structures import Batch, Params, Prediction, Scalar
 
 Scores = dict[str, Any]

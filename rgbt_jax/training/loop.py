@@ -15,9 +15,9 @@ import jax
 import numpy as np
 from tqdm.auto import tqdm
 
-from rgbt_jax.data.pipeline import Pipeline
 from rgbt_jax.errors import TrainingError
 from rgbt_jax.models.weights import weight_shapes
+from rgbt_jax.pipeline.stream import Pipeline
 from rgbt_jax.structures import Params, Scalar
 from rgbt_jax.tasks.task import Task
 from rgbt_jax.training.checkpoints import Checkpoints

@@ -4,8 +4,8 @@ import numpy as np
 import PIL.Image
 import pytest
 
+from rgbt_jax.cameras.rig import Rig
 from rgbt_jax.cli.main import main
-from rgbt_jax.data.rig import Rig
 from tests import trees
 
 AUX = [[0, 0], [40, 0], [40, 40], [0, 40], [20.5, 10]]

@@ -12,7 +12,7 @@ from tests import trees
 
 CAPPED_CHECK = """
 import re, resource, sys
-import rgbt_jax.data.inspection, rgbt_jax.data.sources
+import rgbt_jax.datasets.inspection, rgbt_jax.datasets.sources
 from rgbt_jax.cli.main import main
 used = int(re.search(r"VmData:\\s*(\\d+)", open("/proc/self/status").read())[1]) * 2**10
 resource.setrlimit(resource.RLIMIT_DATA, (used + 400 * 2**20,) * 2)

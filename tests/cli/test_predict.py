@@ -8,7 +8,7 @@ import pytest
 
 import rgbt_jax
 from rgbt_jax.cli.main import main
-from rgbt_jax.data.one_camera import single_paths
+from rgbt_jax.datasets.folders.single_paths import single_paths
 from rgbt_jax.inference.model import Model
 from tests import videos
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import rgbt_jax
-from rgbt_jax.data.generated import Scenes
+from rgbt_jax.datasets.generated import Scenes
 from rgbt_jax.models.weights import weight_shapes
 from rgbt_jax.tasks.kinds import TASKS
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from benchmarks.workloads import random_weights
-from rgbt_jax.data.cameras import Cameras
-from rgbt_jax.data.dataset import Dataset
-from rgbt_jax.data.generated import Scenes
+from rgbt_jax.cameras.cameras import Cameras
+from rgbt_jax.datasets.dataset import Dataset
+from rgbt_jax.datasets.generated import Scenes
 from rgbt_jax.experiment.review import Selection
 from rgbt_jax.models.counter import Counter
 from rgbt_jax.tasks.counting import Counting

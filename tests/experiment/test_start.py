@@ -8,8 +8,8 @@ import safetensors.numpy
 
 import rgbt_jax
 from benchmarks.workloads import random_weights
-from rgbt_jax.data.cameras import Cameras
-from rgbt_jax.data.generated import Scenes
+from rgbt_jax.cameras.cameras import Cameras
+from rgbt_jax.datasets.generated import Scenes
 from rgbt_jax.experiment import start
 from rgbt_jax.inference.model import Model
 from rgbt_jax.inference.model_file import save_model

@@ -10,7 +10,7 @@ import safetensors.numpy
 
 import rgbt_jax
 from rgbt_jax.cli.main import main
-from rgbt_jax.data.generated import Scenes
+from rgbt_jax.datasets.generated import Scenes
 from rgbt_jax.inference.model_file import describe_block, load_model
 from tests import runs
 

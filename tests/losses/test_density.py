@@ -5,8 +5,8 @@ import torch
 from scipy.stats import norm
 
 from benchmarks.twin import counter
-from rgbt_jax.data.batching import pad_rows
 from rgbt_jax.losses.density import adaptive_sigmas, bayesian_loss, density_target
+from rgbt_jax.pipeline.batching import pad_rows
 from rgbt_jax.structures import Points
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import torch
 
-from rgbt_jax.data.example import Labels
+from rgbt_jax.examples import Labels
 from rgbt_jax.metrics.game import best_constant_error, errors_as_published, game_and_rmse
 
 

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from rgbt_jax.data.example import BoxLabels, Labels
-from rgbt_jax.data.kaist_labels import read_test_labels
 from rgbt_jax.drawing.curves import plot_miss_rate
+from rgbt_jax.examples import BoxLabels, Labels
+from rgbt_jax.labels.kaist_files import read_test_labels
 from rgbt_jax.metrics.average_precision import average_precision
 from rgbt_jax.metrics.miss_rate import Bounds, miss_rate_curve
 from rgbt_jax.metrics.protocols import BENCHMARKS

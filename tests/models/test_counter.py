@@ -6,14 +6,14 @@ import torch
 from benchmarks.twin import backbone, counter, layers
 from benchmarks.workloads import random_weights
 from rgbt_jax.configs.loading import load_config
-from rgbt_jax.data.batching import stack_pairs
-from rgbt_jax.data.generated import Scenes
+from rgbt_jax.datasets.generated import Scenes
 from rgbt_jax.losses.reconstruction import reconstruction_loss
 from rgbt_jax.models.counter import Counter
 from rgbt_jax.models.mat import MAT
 from rgbt_jax.models.reconstructor import MaskedAutoencoder
 from rgbt_jax.models.weights import count_weights, weight_shapes
 from rgbt_jax.ops.compilation import compiled, forward
+from rgbt_jax.pipeline.batching import stack_pairs
 
 SMALL = {"width": 0.05, "fusion_dim": 16, "fusion_heads": 2}
 

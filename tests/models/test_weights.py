@@ -5,8 +5,7 @@ import torch
 
 from benchmarks.twin import layers
 from benchmarks.workloads import random_weights
-from rgbt_jax.data.batching import stack_pairs
-from rgbt_jax.data.generated import Scenes
+from rgbt_jax.datasets.generated import Scenes
 from rgbt_jax.errors import InputError
 from rgbt_jax.models.backbone import Backbone
 from rgbt_jax.models.counter import Counter
@@ -14,6 +13,7 @@ from rgbt_jax.models.imagenet import read_vgg, with_imagenet
 from rgbt_jax.models.narrowing import narrowed_layers
 from rgbt_jax.models.weights import weight_shapes, with_backbone
 from rgbt_jax.ops.compilation import forward
+from rgbt_jax.pipeline.batching import stack_pairs
 
 PAIR = stack_pairs(list(Scenes(size=(32, 32), pairs=(1, 0, 0)).splits()["train"]))
 

@@ -3,10 +3,10 @@ import jax
 import numpy as np
 import pytest
 
-from rgbt_jax.data.batching import stack_pairs
-from rgbt_jax.data.example import Example, Labels, Split
+from rgbt_jax.examples import Example, Labels, Split
 from rgbt_jax.models.detector import Detector
 from rgbt_jax.ops.drift import drifts, without_drift
+from rgbt_jax.pipeline.batching import stack_pairs
 from rgbt_jax.tasks.detection import Detection
 
 SIZE = (110, 150)

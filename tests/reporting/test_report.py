@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 from benchmarks.workloads import random_weights
+from rgbt_jax.cameras.cameras import Cameras
 from rgbt_jax.cli.main import main
-from rgbt_jax.data.cameras import Cameras
-from rgbt_jax.data.example import BoxLabels, Labels
-from rgbt_jax.data.generated import Scenes
+from rgbt_jax.datasets.generated import Scenes
+from rgbt_jax.examples import BoxLabels, Labels
 from rgbt_jax.inference.model import Model
 from rgbt_jax.models import transformer
 from rgbt_jax.models.counter import Counter

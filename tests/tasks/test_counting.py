@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from benchmarks.workloads import random_weights
-from rgbt_jax.data.batching import stack_pairs
-from rgbt_jax.data.generated import Scenes
+from rgbt_jax.datasets.generated import Scenes
 from rgbt_jax.models.counter import Counter
+from rgbt_jax.pipeline.batching import stack_pairs
 from rgbt_jax.structures import Batch
 from rgbt_jax.tasks.counting import Counting
 

@@ -13,13 +13,13 @@ from benchmarks.twin import detector as twin
 from benchmarks.twin.layers import as_torch, channels_first, load_weights
 from rgbt_jax.configs.detection import TABLE_ROWS
 from rgbt_jax.configs.loading import load_config
-from rgbt_jax.data.augment import flip, resize
-from rgbt_jax.data.batching import stack_pairs
-from rgbt_jax.data.example import BoxLabels, Example, Labels
 from rgbt_jax.errors import InputError
+from rgbt_jax.examples import BoxLabels, Example, Labels
 from rgbt_jax.models.detector import Detector
 from rgbt_jax.models.weights import flat, nested, weight_shapes
 from rgbt_jax.ops.convolution import plain_convolution
+from rgbt_jax.pipeline.augment import flip, resize
+from rgbt_jax.pipeline.batching import stack_pairs
 from rgbt_jax.structures import BATCH_AXIS, Batch, Detections
 from rgbt_jax.tasks import detection
 from rgbt_jax.tasks.detection import Detection

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from benchmarks.workloads import random_weights
-from rgbt_jax.data.example import Labels
-from rgbt_jax.data.generated import Scenes
+from rgbt_jax.datasets.generated import Scenes
+from rgbt_jax.examples import Labels
 from rgbt_jax.models.counter import Counter
 from rgbt_jax.structures import Prediction
 from rgbt_jax.tasks.counting import Counting

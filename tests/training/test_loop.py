@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 from flax import linen as nn
 
-from rgbt_jax.data.augment import Augmentation
-from rgbt_jax.data.generated import Scenes
-from rgbt_jax.data.pipeline import Pipeline
+from rgbt_jax.datasets.generated import Scenes
 from rgbt_jax.errors import TrainingError
+from rgbt_jax.pipeline.augment import Augmentation
+from rgbt_jax.pipeline.stream import Pipeline
 from rgbt_jax.training.devices import Devices
 from rgbt_jax.training.loop import Stage, Trainer
 from rgbt_jax.training.optimizers import Recipe

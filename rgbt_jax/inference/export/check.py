@@ -10,9 +10,9 @@ import numpy as np
 import onnx
 import onnxruntime
 
-from rgbt_jax.data.example import Example
-from rgbt_jax.data.levels import HOLE_DISTANCE
+from rgbt_jax.cameras.levels import HOLE_DISTANCE
 from rgbt_jax.errors import InputError, RgbtError
+from rgbt_jax.examples import Example
 from rgbt_jax.inference.model import Model
 from rgbt_jax.structures import Prediction
 from rgbt_jax.tasks.counting import Counting

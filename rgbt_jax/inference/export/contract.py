@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from rgbt_jax.data.cameras import Cameras
-from rgbt_jax.data.images import Size
+from rgbt_jax.cameras.cameras import Cameras
+from rgbt_jax.cameras.images import Size
 from rgbt_jax.inference.export.graph import Value
 from rgbt_jax.inference.model import Model
 from rgbt_jax.structures import STRIDE

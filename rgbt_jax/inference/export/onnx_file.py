@@ -7,7 +7,7 @@ import json
 import numpy as np
 from onnx import helper
 
-from rgbt_jax.data.images import Size
+from rgbt_jax.cameras.images import Size
 from rgbt_jax.inference.export import contract
 from rgbt_jax.inference.export.graph import Graph, Value
 from rgbt_jax.inference.export.program import answer

@@ -7,12 +7,12 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from rgbt_jax.data.augment import size_with_short_side
-from rgbt_jax.data.batching import stack_pairs
-from rgbt_jax.data.levels import HOLE_DISTANCE
+from rgbt_jax.cameras.levels import HOLE_DISTANCE
 from rgbt_jax.inference.export.resizing import Frame, resized, unlabelled
 from rgbt_jax.inference.model import Model
 from rgbt_jax.ops.convolution import plain_convolution
+from rgbt_jax.pipeline.augment import size_with_short_side
+from rgbt_jax.pipeline.batching import stack_pairs
 from rgbt_jax.structures import STRIDE, Pair
 from rgbt_jax.tasks.counting import Counting
 from rgbt_jax.tasks.detection import Detection

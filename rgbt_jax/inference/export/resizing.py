@@ -7,9 +7,9 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Int, Shaped
 
-from rgbt_jax.data.augment import resize
-from rgbt_jax.data.example import Example, Image, Labels
-from rgbt_jax.data.images import Size, size_of
+from rgbt_jax.cameras.images import Size, size_of
+from rgbt_jax.examples import Example, Image, Labels
+from rgbt_jax.pipeline.augment import resize
 
 Frame = Shaped[Array, "height width 3"]
 # Along one axis: the old pixels that each new one mixes, and their weights.

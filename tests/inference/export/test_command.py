@@ -11,9 +11,9 @@ import onnxruntime
 import pytest
 
 import rgbt_jax
+from rgbt_jax.cameras.cameras import Cameras
 from rgbt_jax.cli.main import main
-from rgbt_jax.data.cameras import Cameras
-from rgbt_jax.data.generated import Scenes
+from rgbt_jax.datasets.generated import Scenes
 from rgbt_jax.inference.export import onnx_file
 from rgbt_jax.inference.model_file import save_model
 from rgbt_jax.models.weights import flat, nested, weight_shapes

@@ -10,11 +10,11 @@ from flax import linen as nn
 from jax import lax
 from onnx import helper
 
-from rgbt_jax.data.augment import resize
 from rgbt_jax.inference.export.graph import Graph, Value
 from rgbt_jax.inference.export.onnx_file import OPSET
 from rgbt_jax.inference.export.resizing import resized, unlabelled
 from rgbt_jax.inference.export.translation import translate
+from rgbt_jax.pipeline.augment import resize
 
 X = np.random.default_rng(0).standard_normal((2, 5, 6, 4)).astype(np.float32)
 KERNEL = np.random.default_rng(1).standard_normal((3, 2, 4, 4)).astype(np.float32)

@@ -1,0 +1,1 @@
+"""From a camera's files to an aligned pair of frames."""

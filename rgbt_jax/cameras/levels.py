@@ -1,0 +1,82 @@
+"""From a camera's own numbers to the 0 to 255 scale of the models."""
+
+import cv2
+import numpy as np
+
+from rgbt_jax.cameras.images import Pixels
+
+# Holes lie at this multiple of the farthest valid depth, as in ShanghaiTechRGBD (30 m for 20 m).
+HOLE_DISTANCE = 1.5
+
+
+def as_eight_bit(pixels: Pixels) -> Pixels | None:
+    """The 8-bit picture that a wider type holds without loss: as it was, times 256 or 257, or over 255."""
+    if pixels.dtype == np.uint8:
+        return pixels
+    top = float(pixels.max())
+    steps = [1 / 255] if top <= 1 and pixels.dtype.kind == "f" else [1] if top <= 255 else [257, 256]
+    for step in steps:
+        # A sparse sample turns real 16-bit frames away cheaply.
+        if _whole_levels(pixels[::16, ::16], step) and _whole_levels(pixels, step):
+            return np.rint(pixels.astype(np.float32) / step).astype(np.uint8)
+    return None
+
+
+def _whole_levels(pixels: Pixels, step: float) -> bool:
+    with np.errstate(invalid="ignore", over="ignore"):
+        levels = pixels.astype(np.float32) / step
+        slack = 0.1 if pixels.dtype == np.float16 else 1e-3
+        return bool(((np.abs(levels - np.rint(levels)) < slack) & (levels >= 0) & (levels < 255.5)).all())
+
+
+def scale_visible(pixels: Pixels) -> Pixels:
+    """Divides by the smallest usual full scale that holds the picture: 1, 255, 12 bits or 16 bits."""
+    if (narrow := as_eight_bit(pixels)) is not None:
+        return narrow
+    pixels = np.nan_to_num(pixels.astype(np.float32), posinf=0, neginf=0)
+    # Resampled floats overshoot their scale a little.
+    full_scale = next((scale for scale in (1, 255, 4095) if pixels.max() <= 1.25 * scale), 65535)
+    return np.clip(pixels * (255 / full_scale), 0, 255)
+
+
+def extremes(pixels: Pixels) -> tuple[float, float]:
+    """A thermal frame's coldest and warmest values, without dead pixels, empty borders or a far hotter spot.
+
+    Percentiles would not do: distant people fill less than a thousandth of a frame, and they are the top.
+    """
+    values = cv2.medianBlur(np.nan_to_num(pixels.astype(np.float32), posinf=0, neginf=0), 3).ravel()
+    if pixels.dtype != np.uint8:
+        values = values[values != 0]
+    if not values.size:
+        return 0.0, 0.0
+    cold, warm = np.percentile(values[:: 1 + values.size // 20_000], [1, 99])
+    reach = (warm - cold) or np.inf
+    return float(max(values.min(), cold - reach)), float(min(values.max(), warm + 6 * reach))
+
+
+def stretch(pixels: Pixels, low: float, high: float) -> Pixels:
+    """Maps the frame's extremes to `low` and `high`, so that neither its unit nor its offset matters."""
+    coldest, warmest = extremes(pixels)
+    gain = (high - low) / (warmest - coldest) if warmest > coldest else 0.0
+    values = np.nan_to_num(pixels.astype(np.float32), nan=coldest, posinf=warmest, neginf=coldest)
+    return np.clip((values - coldest) * gain + low, 0, 255)
+
+
+def measured_depths(pixels: Pixels) -> np.ndarray:
+    """A sparse sample of the distances that are not holes."""
+    sample = pixels[::4, ::4]
+    return sample[np.isfinite(sample) & (sample > 0) & (sample != 65535)]
+
+
+def scale_depth(pixels: Pixels, far: float) -> Pixels:
+    """Distance in proportion, with holes (zero, negative, not finite or beyond `far`) at 255."""
+    depth = pixels.astype(np.float32)
+    return np.where((depth > 0) & (depth <= far), depth * (255 / (HOLE_DISTANCE * far)), np.float32(255))
+
+
+def has_colour(pixels: Pixels) -> bool:
+    """False for grey, also where it is stored in three channels with some compression noise."""
+    if pixels.ndim == 2 or pixels.dtype != np.uint8:
+        return False
+    sample = pixels[::32, ::32]
+    return bool((sample.max(axis=2) - sample.min(axis=2)).mean() > 8)

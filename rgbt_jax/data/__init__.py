@@ -1,1 +1,0 @@
-"""Reading, pairing and batching on the host, in NumPy."""

@@ -1,0 +1,1 @@
+"""Folders, benchmarks and generated scenes, as splits of labelled examples."""

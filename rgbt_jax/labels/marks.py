@@ -1,0 +1,102 @@
+"""What every label format is read into, and the reading of text and numbers that they share."""
+
+import contextlib
+import dataclasses
+import math
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from rgbt_jax.cameras.images import Size
+from rgbt_jax.errors import InputError
+
+MAX_LABELS = 100_000  # in one image
+MAX_FILE_BYTES = 512 * 2**20  # a file that labels a whole folder
+MAX_TEXT_BYTES = 16 * 2**20  # a text file that labels one image
+MAX_COORDINATE = 1e6
+# What picking apart a document of the wrong shape can raise.
+PARSING_ERRORS = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class Mark:
+    """A point (x, y) or a box (x1, y1, x2, y2). An empty `name` means that the file has no classes."""
+
+    name: str
+    coordinates: tuple[float, ...]
+    ignore: bool = False
+    occlusion: int = 0
+
+
+@dataclasses.dataclass
+class MarkedImage:
+    """One image's labels as a file gives them."""
+
+    source: Path
+    image: str = ""  # as the file names it; empty where the label file's own name says which
+    size: Size | None = None  # that the coordinates refer to, where the file says
+    marks: list[Mark] = dataclasses.field(default_factory=list)
+    fractions: bool = False  # YOLO: coordinates run from 0 to 1, and names are class numbers
+    classes: tuple[str, ...] = ()  # that the file declares, used or not
+
+    def add(self, mark: Mark) -> None:
+        if len(self.marks) == MAX_LABELS:
+            raise InputError(f"{self.source} has over {MAX_LABELS:,} labels for one image. Tile the image.")
+        self.marks.append(mark)
+
+
+def number(value: Any) -> float:
+    """A coordinate, with a decimal point or a decimal comma."""
+    result = float(value.replace(",", ".") if isinstance(value, str) else value)
+    if not math.fabs(result) <= MAX_COORDINATE:
+        raise ValueError(f"{value!r} is not a coordinate")
+    return result
+
+
+def corners(x1: Any, y1: Any, x2: Any, y2: Any) -> tuple[float, ...]:
+    """A box, whichever corner it was drawn from."""
+    (left, right), (top, bottom) = sorted(map(number, (x1, x2))), sorted(map(number, (y1, y2)))
+    return left, top, right, bottom
+
+
+def around(points: list[Any]) -> tuple[float, ...]:
+    xs, ys = zip(*((number(x), number(y)) for x, y in points), strict=True)
+    return min(xs), min(ys), max(xs), max(ys)
+
+
+def from_corner(x: Any, y: Any, width: Any, height: Any) -> tuple[float, ...]:
+    return corners(x, y, number(x) + number(width), number(y) + number(height))
+
+
+def declared_size(height: Any, width: Any) -> Size | None:
+    """Some tools write zeros, or nothing, where they do not know."""
+    size = int(number(height or 0)), int(number(width or 0))
+    return size if min(size) > 0 else None
+
+
+def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
+    try:
+        if path.stat().st_size > limit:
+            raise InputError(f"{path} is past the limit of {limit >> 20} MB for such a file. Split it.")
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot open {path}: {error.strerror}.") from None
+
+
+def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
+    try:
+        return read_bytes(path, limit).decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+
+
+@contextlib.contextmanager
+def expecting(what: str, where: object) -> Iterator[None]:
+    """Turns what goes wrong in picking a document apart into an error that names it."""
+    try:
+        yield
+    except InputError:
+        raise
+    except PARSING_ERRORS as error:
+        cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)[:200]
+        raise InputError(f"{where}: {cause}. Expected {what}; mend it or export it again.") from None

@@ -1,0 +1,1 @@
+"""From examples to training batches, on the host."""
