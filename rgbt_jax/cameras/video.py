@@ -62,10 +62,7 @@ class Video:
     def __init__(self, path: Path, *, keep_bits: bool = False) -> None:
         self.path, self._keep_bits = path, keep_bits
         try:
-            # The prefix stops a colon in the name from choosing a protocol.
-            self._container = av.open(
-                f"file:{path.absolute()}", container_options=_LOCAL_ONLY, metadata_errors="replace"
-            )
+            self._container = _open(path)
         except OSError as error:
             raise InputError(f"Cannot open {path}: {error.strerror}.") from None
         except av.FFmpegError:
@@ -136,6 +133,15 @@ class Video:
                     yield None
         except av.FFmpegError as error:
             report(f"{self.path} cannot be read to its end: {error.strerror}.")
+
+
+def _open(path: Path) -> av.container.InputContainer:
+    # The prefix stops a colon in the name from choosing a protocol.
+    open_file = functools.partial(av.open, f"file:{path.absolute()}", "r", container_options=_LOCAL_ONLY)
+    try:
+        return open_file()
+    except UnicodeDecodeError:  # A camera's tags in another encoding. PyAV 19 takes them, and has no option.
+        return open_file(metadata_errors="replace")
 
 
 def _display_matrix(frame: av.VideoFrame) -> Int[np.ndarray, "2 2"]:

@@ -33,14 +33,14 @@ class Movie:
 
     def add(self, picture: Picture, time: float) -> None:
         picture = np.pad(picture, ((0, picture.shape[0] % 2), (0, picture.shape[1] % 2), (0, 0)), "edge")
-        stream = self._stream
+        stream, codec = self._stream, self._stream.codec_context
         if self._latest < 0:
             scale = min(1, *np.divide(_LARGEST, picture.shape[:2]))
-            stream.height, stream.width = (2 * max(1, round(side * scale / 2)) for side in picture.shape[:2])
+            codec.height, codec.width = (2 * max(1, round(side * scale / 2)) for side in picture.shape[:2])
             self._start = time
         frame = av.VideoFrame.from_ndarray(picture, "rgb24").reformat(
-            stream.width,
-            stream.height,
+            codec.width,
+            codec.height,
             "yuv420p",
             dst_colorspace=Colorspace.ITU709,
             dst_color_range=ColorRange.MPEG,

@@ -54,6 +54,13 @@ def test_sixteen_bit_grey_keeps_its_numbers_under_an_awkward_name(tmp_path):
     np.testing.assert_array_equal([frame.pixels for frame in frames], stored)
 
 
+def test_tags_that_are_not_utf8_do_not_stop_the_frames(tmp_path):
+    path = videos.write(tmp_path / "a.mkv", videos.noise(2), [0, 0.1])
+    assert b"Lavf" in path.read_bytes()  # in the tag that names the writer
+    path.write_bytes(path.read_bytes().replace(b"Lavf", "Café".encode("latin-1")))
+    np.testing.assert_array_equal([frame.pixels for frame in read(path)[0]], videos.noise(2))
+
+
 @pytest.mark.parametrize("suffix", [".mp4", ".mkv", ".avi"])
 def test_a_file_that_is_cut_off_gives_its_first_frames_and_says_so(suffix, tmp_path):
     muxer = {"movflags": "+faststart"} if suffix == ".mp4" else {}
