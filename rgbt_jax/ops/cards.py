@@ -58,7 +58,7 @@ def require_working_card() -> None:
 
 
 def _card_is_declined() -> bool:
-    platforms = jax.config.jax_platforms
+    platforms = jax.config.values["jax_platforms"]
     if platforms and platforms.split(",")[0] not in ("cuda", "gpu"):
         return True
     return os.environ.get("CUDA_VISIBLE_DEVICES", "0").strip() in ("", "-1")
