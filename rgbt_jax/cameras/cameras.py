@@ -10,13 +10,15 @@ from typing import Any
 import cv2
 import numpy as np
 
-from rgbt_jax.cameras import levels
+from rgbt_jax.cameras import four_channels, levels
 from rgbt_jax.cameras.images import ImageSource, Pixels, Size, name_of, read_pixels, size_of
 from rgbt_jax.cameras.rig import Rig, aux_to_rgb, warp
 from rgbt_jax.errors import InputError
 from rgbt_jax.examples import Image
 
 SCALINGS = ("eight_bit", "stretch", "depth")
+# The first release stored none of these, and an absent one stands for what it did.
+_LATER_FIELDS = ("only", "unnamed", "rgb_white")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -38,6 +40,8 @@ class Cameras:
     zoom: float = 1.0  # the RGB frames' height over the second camera's
     optional: tuple[str, ...] = ()  # of "rgb" and "aux": those that the model has learnt to do without
     only: str = ""  # "rgb" or "aux" where the data, and so the model, has just that camera
+    unnamed: bool = False  # the data did not say which camera `only` is, so it may be given as either
+    rgb_white: float = 255.0  # in RGB frames of more than eight bits: see levels.scale_visible
 
     @classmethod
     def fit(cls, aux_frames: Iterable[ImageSource], *, depth: bool = False) -> "Cameras":
@@ -63,23 +67,46 @@ class Cameras:
         return cls("eight_bit", low, high, false_colour=any(colours))
 
     def prepare(self, rgb: ImageSource, aux: ImageSource) -> tuple[Image, Image]:
-        """Both frames upright, aligned and on the scale of 0 to 255, in the RGB image's pixels."""
-        (visible, rgb_name), (second, aux_name) = _read_rgb(rgb), self._read_aux(aux)
+        """Both frames upright, aligned and on the scale of 0 to 255, in the RGB image's pixels.
+
+        A four-channel file that holds both is given twice.
+        """
+        fourth = four_channels.second_of(rgb, aux)
+        visible, rgb_name = self._read_rgb(rgb)
+        second, aux_name = self._read_aux(aux if fourth is None else fourth)
         if self.rig or size_of(second) != size_of(visible):
             second = self._align(second, size_of(visible), f"{rgb_name} and {aux_name}")
         return _three_channels(visible), _three_channels(second)
 
-    def prepare_one(self, rgb: Any, aux: Any) -> tuple[Image, Image]:
-        """Like `prepare`, with black in place of the camera that is None."""
+    def prepare_one(self, rgb: Any, aux: Any, size: Size | None = None) -> tuple[Image, Image]:
+        """Like `prepare`, with black in place of the camera that is None. `size` is an absent RGB frame's."""
         if rgb is not None:
-            visible = _three_channels(_read_rgb(rgb)[0])
+            visible = _three_channels(self._read_rgb(rgb)[0])
             return visible, np.zeros_like(visible)
         second, name = self._read_aux(aux)
-        height, width = (
-            self.rig.rgb_size if self.rig else (max(1, round(side * self.zoom)) for side in size_of(second))
-        )
-        second = _three_channels(self._align(second, (height, width), f"the missing RGB image and {name}"))
+        size = size or self.rgb_size_for(size_of(second))
+        second = _three_channels(self._align(second, size, f"the missing RGB image and {name}"))
         return np.zeros_like(second), second
+
+    def rgb_size_for(self, aux_size: Size) -> Size:
+        height, width = (max(1, round(side * self.zoom)) for side in aux_size)
+        return self.rig.rgb_size if self.rig else (height, width)
+
+    def _read_rgb(self, rgb: ImageSource) -> tuple[Pixels, str]:
+        name = name_of(rgb, "the RGB image")
+        pixels = read_pixels(rgb, name)
+        scaled = levels.scale_visible(pixels, self.rgb_white)
+        if self.rgb_white == 4095 and pixels.max() > 2 * 4095:
+            _warn_once(
+                "The RGB frames hold values far above the 12 bits of the training frames, and are clipped. "
+                "Convert them to 8 bits."
+            )
+        elif self.rgb_white == 255 and scaled.dtype != np.uint8 and 255 < pixels.max() <= 4095:
+            _warn_once(
+                "The RGB frames are read as 16-bit, and are very dark. If they hold 10 or 12 bits, "
+                "convert them to 8 bits."
+            )
+        return scaled, name
 
     def _read_aux(self, aux: ImageSource) -> tuple[Pixels, str]:
         name = name_of(aux, "the second camera's image")
@@ -125,11 +152,12 @@ class Cameras:
         return cv2.resize(pixels, size[::-1], interpolation=method)
 
     def to_json(self) -> dict[str, Any]:
-        return {
+        stored = {
             **vars(self),
             "optional": list(self.optional),
             "rig": self.rig.to_json() if self.rig else None,
         }
+        return {key: value for key, value in stored.items() if value or key not in _LATER_FIELDS}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Cameras":
@@ -139,18 +167,17 @@ class Cameras:
             zoom, optional = float(stored.get("zoom", 1)), tuple(stored.get("optional", ()))
             if scaling not in SCALINGS or not 0 <= low < high < math.inf or not 0 < zoom < math.inf:
                 raise ValueError(scaling)
+            only, white = stored.get("only", ""), float(stored.get("rgb_white", 0))
+            if only not in ("", "rgb", "aux") or not 0 <= white < math.inf:
+                raise ValueError(only)
         except (KeyError, TypeError, ValueError):
             raise InputError(
                 f"The stored camera settings are damaged or of a newer format: {str(stored)[:200]}. "
                 "Copy the file again, or upgrade rgbt-jax."
             ) from None
         rig = None if rig is None else Rig.from_json(rig)
-        return cls(scaling, low, high, false_colour, rig, zoom, optional, stored.get("only", ""))
-
-
-def _read_rgb(rgb: ImageSource) -> tuple[Pixels, str]:
-    name = name_of(rgb, "the RGB image")
-    return levels.scale_visible(read_pixels(rgb, name)), name
+        unnamed = bool(stored.get("unnamed"))
+        return cls(scaling, low, high, false_colour, rig, zoom, optional, only, unnamed, white)
 
 
 def _three_channels(pixels: Pixels) -> Image:

@@ -23,10 +23,11 @@ ImageSource: TypeAlias = str | os.PathLike | bytes | np.ndarray | PIL.Image.Imag
 Pixels: TypeAlias = Shaped[np.ndarray, "height width *channels"]
 Size: TypeAlias = tuple[int, int]  # height, width
 
-IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp", ".npy"})
+IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".webp", ".npy"})
 MAX_PIXELS = 8192 * 8192
 _ORIENTATION_TAG = 274
 _KEEP_TYPE = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR | cv2.IMREAD_IGNORE_ORIENTATION
+_PLAIN_TIFF_COLOURS = (tifffile.PHOTOMETRIC.MINISBLACK, tifffile.PHOTOMETRIC.RGB)
 
 # Otherwise every read of a thermal camera's TIFF prints a line about its maker's private tags.
 cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
@@ -38,6 +39,8 @@ class Header:
     size: Size  # upright
     bits: int  # for each channel
     orientation: int = 1  # as in EXIF
+    channels: int = 3
+    radiometric: bool = False  # a FLIR JPEG, whose picture is only a preview of the values that it holds
 
 
 def read_header(source: str | os.PathLike | bytes, name: str = "The image") -> Header:
@@ -49,8 +52,11 @@ def read_header(source: str | os.PathLike | bytes, name: str = "The image") -> H
     return header
 
 
-def read_pixels(source: ImageSource, name: str = "The image") -> Pixels:
-    """Decodes a path, encoded bytes, an array or a PIL image. `name` stands in errors for all but paths."""
+def read_pixels(source: ImageSource, name: str = "The image", *, fourth: bool = False) -> Pixels:
+    """Decodes a path, encoded bytes, an array or a PIL image. `name` stands in errors for all but paths.
+
+    `fourth` gives, in place of the picture, the last channel of a file that has four.
+    """
     name = name_of(source, name)
     with _naming(name):
         if isinstance(source, PIL.Image.Image):
@@ -58,7 +64,8 @@ def read_pixels(source: ImageSource, name: str = "The image") -> Pixels:
         if not isinstance(source, str | os.PathLike | bytes):
             return _from_array(np.asarray(source), name)
         header = read_header(source, name)
-        return _decode(source if isinstance(source, bytes) else Path(source).read_bytes(), header, name)
+        data = source if isinstance(source, bytes) else Path(source).read_bytes()
+        return _from_array(_decode(data, header, fourth), name, fourth)
 
 
 def name_of(source: ImageSource, otherwise: str) -> str:
@@ -100,43 +107,57 @@ def _parse_header(file: BinaryIO, name: str) -> Header:
         read = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
         shape, _, dtype = read(file)
         _check_type(dtype, name)
-        return Header("NPY", _layout(shape, name)[0], 8 * dtype.itemsize)
+        size, channels_first = _layout(shape, name)
+        channels = 1 if len(shape) == 2 else shape[0 if channels_first else 2]
+        return Header("NPY", size, 8 * dtype.itemsize, channels=channels)
     if start.startswith(b"MATLAB"):
         for key, shape, kind in scipy.io.whosmat(file):
             if key == "depth":
-                return Header("MAT", _layout(shape, name)[0], 8 * np.dtype(kind).itemsize)
+                return Header("MAT", _layout(shape, name)[0], 8 * np.dtype(kind).itemsize, channels=1)
         raise InputError(f"{name} has no variable called `depth`. Save the depth map under that name.")
     if start.startswith((b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")):
         # Pillow does not open every number type that a TIFF file can hold.
         with tifffile.TiffFile(file) as tiff:
             page = tiff.pages.first
             size, bits = (page.imagelength, page.imagewidth), page.bitspersample
-            return _upright("TIFF", size, bits, page.tags.valueof(_ORIENTATION_TAG, 1))
+            channels = page.samplesperpixel if page.photometric in _PLAIN_TIFF_COLOURS else 3
+            return _upright(Header("TIFF", size, bits, page.tags.valueof(_ORIENTATION_TAG, 1), channels))
     image = PIL.Image.open(file, formats=("JPEG", "PNG", "BMP", "WEBP"))
     exif = PIL.Image.Exif()
     exif.load(image.info.get("exif", b""))  # getexif() would decode a whole PNG
     bits = start[24] if image.format == "PNG" else 8
     kind = "JPEG" if image.format == "MPO" else str(image.format)
-    return _upright(kind, (image.height, image.width), bits, exif.get(_ORIENTATION_TAG, 1))
+    channels = 3 if image.mode == "CMYK" else len(image.getbands())
+    radiometric = any(segment.startswith(b"FLIR\0") for _, segment in getattr(image, "applist", ()))
+    size = image.height, image.width
+    return _upright(Header(kind, size, bits, exif.get(_ORIENTATION_TAG, 1), channels, radiometric))
 
 
-def _upright(kind: str, stored: Size, bits: int, orientation: int) -> Header:
-    orientation = int(orientation) if orientation in range(1, 9) else 1
-    return Header(kind, (stored[1], stored[0]) if orientation > 4 else stored, bits, orientation)
+def _upright(stored: Header) -> Header:
+    orientation = int(stored.orientation) if stored.orientation in range(1, 9) else 1
+    size = (stored.size[1], stored.size[0]) if orientation > 4 else stored.size
+    return dataclasses.replace(stored, size=size, orientation=orientation)
 
 
-def _decode(data: bytes, header: Header, name: str) -> Pixels:
+def _decode(data: bytes, header: Header, with_alpha: bool) -> np.ndarray:
     if header.format == "NPY":
-        return _from_array(np.load(io.BytesIO(data), allow_pickle=False), name)
+        return np.load(io.BytesIO(data), allow_pickle=False)
     if header.format == "MAT":
-        return _from_array(scipy.io.loadmat(io.BytesIO(data), variable_names=["depth"])["depth"], name)
-    pixels = cv2.imdecode(np.frombuffer(data, np.uint8), _KEEP_TYPE)
+        return scipy.io.loadmat(io.BytesIO(data), variable_names=["depth"])["depth"]
+    if header.format == "TIFF":
+        with tifffile.TiffFile(io.BytesIO(data)) as tiff:
+            page = tiff.pages.first
+            # OpenCV scrambles planes, and blends alpha in. It is kept for palettes and other colour models.
+            if page.photometric in _PLAIN_TIFF_COLOURS and header.bits >= 8:
+                values = page.asarray()
+                return _turn(np.moveaxis(values, 0, 2) if page.axes == "SYX" else values, header.orientation)
+    pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED if with_alpha else _KEEP_TYPE)
     if pixels is None:
         raise ValueError(f"its {header.format} data does not decode")
     if pixels.ndim == 3:
-        pixels = cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB) if header.bits <= 16 else pixels[..., 2::-1]
+        pixels = cv2.cvtColor(pixels, cv2.COLOR_BGRA2RGBA if with_alpha else cv2.COLOR_BGR2RGB)
     # OpenCV turns a TIFF upright whatever the flags say.
-    return np.ascontiguousarray(pixels if header.format == "TIFF" else _turn(pixels, header.orientation))
+    return pixels if header.format == "TIFF" else _turn(pixels, header.orientation)
 
 
 def _turn(pixels: Pixels, orientation: int) -> Pixels:
@@ -156,13 +177,13 @@ def _from_pillow(image: PIL.Image.Image, name: str) -> Pixels:
         return _from_array(np.asarray(image if plain else image.convert("RGB")), name)
 
 
-def _from_array(array: np.ndarray, name: str) -> Pixels:
+def _from_array(array: np.ndarray, name: str, fourth: bool = False) -> Pixels:
     _check_type(array.dtype, name)
     size, channels_first = _layout(array.shape, name)
     _check_size(size, name)
     if array.ndim == 3:
         array = np.moveaxis(array, 0, 2) if channels_first else array
-        array = array[..., 0] if array.shape[2] < 3 else array[..., :3]
+        array = array[..., 3] if fourth else array[..., 0] if array.shape[2] < 3 else array[..., :3]
     return np.ascontiguousarray(array, array.dtype.newbyteorder("="))
 
 

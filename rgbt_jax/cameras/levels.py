@@ -1,5 +1,7 @@
 """From a camera's own numbers to the 0 to 255 scale of the models."""
 
+from collections.abc import Iterable
+
 import cv2
 import numpy as np
 
@@ -29,14 +31,42 @@ def _whole_levels(pixels: Pixels, step: float) -> bool:
         return bool(((np.abs(levels - np.rint(levels)) < slack) & (levels >= 0) & (levels < 255.5)).all())
 
 
-def scale_visible(pixels: Pixels) -> Pixels:
-    """Divides by the smallest usual full scale that holds the picture: 1, 255, 12 bits or 16 bits."""
-    if (narrow := as_eight_bit(pixels)) is not None:
+def visible_scale(frames: Iterable[Pixels]) -> float:
+    """What white is in a camera's RGB frames: 255 for 8-bit pictures in any type, else 12 or 16 bits."""
+    scale = 255
+    for pixels in frames:
+        if as_eight_bit(pixels) is None:
+            scale = max(scale, _first_to_hold(_finite(pixels), (255, 4095)))
+        if scale == 65535:
+            break
+    return float(scale)
+
+
+def scale_visible(pixels: Pixels, white: float) -> Pixels:
+    """Divides by `white`, the `visible_scale` of the training frames, or where that is 255 by the type's own.
+
+    A `white` of 0 takes the smallest usual scale that holds this one frame, as the first release did.
+    """
+    floats = pixels.dtype.kind == "f"
+    if (white <= 255 or floats or pixels.dtype == np.uint8) and (narrow := as_eight_bit(pixels)) is not None:
         return narrow
-    pixels = np.nan_to_num(pixels.astype(np.float32), posinf=0, neginf=0)
+    pixels = _finite(pixels)
+    if not white:
+        white = _first_to_hold(pixels, (1, 255, 4095))
+    elif white == 255:
+        white = _first_to_hold(pixels, (1, 255) if floats else ())
+    elif floats and _first_to_hold(pixels, (1,)) == 1:
+        white = 1
+    return np.clip(pixels * (255 / white), 0, 255)
+
+
+def _first_to_hold(pixels: Pixels, scales: tuple[int, ...]) -> int:
     # Resampled floats overshoot their scale a little.
-    full_scale = next((scale for scale in (1, 255, 4095) if pixels.max() <= 1.25 * scale), 65535)
-    return np.clip(pixels * (255 / full_scale), 0, 255)
+    return next((scale for scale in scales if pixels.max() <= 1.25 * scale), 65535)
+
+
+def _finite(pixels: Pixels) -> Pixels:
+    return np.nan_to_num(pixels.astype(np.float32), posinf=0, neginf=0)
 
 
 def extremes(pixels: Pixels) -> tuple[float, float]:
@@ -44,7 +74,7 @@ def extremes(pixels: Pixels) -> tuple[float, float]:
 
     Percentiles would not do: distant people fill less than a thousandth of a frame, and they are the top.
     """
-    values = cv2.medianBlur(np.nan_to_num(pixels.astype(np.float32), posinf=0, neginf=0), 3).ravel()
+    values = cv2.medianBlur(_finite(pixels), 3).ravel()
     if pixels.dtype != np.uint8:
         values = values[values != 0]
     if not values.size:

@@ -16,6 +16,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--classes", default="person", help="the label classes that count, with commas between"
     )
     parser.add_argument("--rig", default="", help="a file from `rgbt align`")
+    parser.add_argument("--rgb_folder", default="", help="the RGB camera's folder, if its name does not say")
+    parser.add_argument("--aux_folder", default="", help="the same for the thermal or depth camera")
+    parser.add_argument("--all", action="store_true", help="name every file that has a repeated problem")
     parser.add_argument("--sheet", type=Path, help="the contact sheet (default: runs/check/<folder>.jpg)")
     parser.add_argument(
         "--data_dir", default="", help="where to unpack archives (default: ~/tensorflow_datasets)"
@@ -26,13 +29,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from rgbt_jax.cameras.rig import Rig
     from rgbt_jax.datasets import inspection, sources
+    from rgbt_jax.datasets.folders.options import FolderOptions
     from rgbt_jax.drawing.overlays import save_picture
     from rgbt_jax.drawing.sheets import contact_sheet
 
     root, rig = args.folder.expanduser(), Rig.load(args.rig) if args.rig else None
     data_dir, classes = sources.data_directory(args.data_dir), args.classes.split(",")
-    survey = sources.survey_path(root, data_dir, recognise=True, classes=classes, rig=rig, hold_out=False)
+    options = FolderOptions(
+        classes, rig, rgb_folder=args.rgb_folder, aux_folder=args.aux_folder, hold_out=False
+    )
+    survey = sources.survey_path(root, data_dir, options, recognise=True)
     inspection.drop_undecodable(survey)
+    inspection.check_trainable(survey)
     sheet = None
     if sample := list(inspection.titled_sample(survey, rig, _PAIRS_ON_THE_SHEET)):
         sheet = args.sheet or _default_sheet(root.resolve(), data_dir)
@@ -41,12 +49,10 @@ def run(args: argparse.Namespace) -> None:
         except (OSError, ValueError) as error:
             survey.notes.append(f"Cannot write the contact sheet {sheet}: {error}. Give --sheet=FILE.jpg.")
             sheet = None
-    report = {**inspection.describe(survey), "sheet": sheet and str(sheet)}
+    report = {**inspection.describe(survey, in_full=args.all), "sheet": sheet and str(sheet)}
     print(json.dumps(report) if args.json else _as_text(report))
-    if survey.errors:
-        raise InputError(
-            f"{len(survey.errors)} of the problems would stop a run. The first: {survey.errors[0]}"
-        )
+    if errors := survey.errors if args.all else survey.summary(survey.errors):
+        raise InputError(f"{len(errors)} of the problems would stop a run. The first: {errors[0]}")
 
 
 def _default_sheet(root: Path, data_dir: Path) -> Path:
@@ -56,11 +62,14 @@ def _default_sheet(root: Path, data_dir: Path) -> Path:
 
 def _as_text(report: dict[str, Any]) -> str:
     lines = [f"Layout: {report['layout']}{' (partial)' if report['partial'] else ''}"]
+    lines += [f"One camera: {report['only']}"] if report["only"] else []
+    unit, one = ("images", "an image") if report["only"] else ("pairs", "a pair")
     for name, split in report["splits"].items():
         lines.append(
-            f"{name}: {split['pairs']} pairs, {split['people']} people "
-            f"(up to {split['most_people']} in a pair); "
+            f"{name}: {split['pairs']} {unit}, {split['people']} people "
+            f"(up to {split['most_people']} in {one}); "
             f"{split['empty']} with nobody, {split['unlabelled']} not labelled"
+            + (f"; {split['difficult']} marked difficult, and so ignored" if split["difficult"] else "")
         )
     for name, camera in report["cameras"].items():
         sizes = ", ".join(f"{size} ({count})" for size, count in camera["sizes"].items())

@@ -2,6 +2,7 @@
 
 import collections
 import concurrent.futures
+import dataclasses
 import os
 from collections.abc import Iterator
 from typing import Any
@@ -21,8 +22,8 @@ def drop_undecodable(survey: Survey) -> None:
     """A header cannot show that a file is truncated. Such pairs move from their splits to the errors."""
 
     def failures(entry: Entry) -> list[str]:
-        found = Survey(survey.name, survey.root)
-        for path in (entry.rgb, entry.aux):
+        found = Survey(survey.name, survey.root, kinds=survey.kinds)
+        for path in entry.files():
             with found.collecting():
                 read_pixels(path)
         return found.errors
@@ -35,12 +36,42 @@ def drop_undecodable(survey: Survey) -> None:
             entries[:] = [entry for entry, messages in zip(entries, errors, strict=True) if not messages]
 
 
-def describe(survey: Survey) -> dict[str, Any]:
+def check_trainable(survey: Survey) -> None:
+    """Names what keeps a sound folder from training. Most such folders still serve to evaluate or predict."""
+    if survey.errors:
+        return
+    labelled = [entry for entry in survey.entries() if entry.labelled]
+    train, val = (
+        [entry for name in names for entry in survey.splits.get(name, []) if entry.labelled]
+        for names in (("train", "all"), ("val",))
+    )
+    if not labelled:
+        survey.warnings.append(f"{survey.root} has no labels, so it cannot train a counter or a detector.")
+    elif not train:
+        survey.warnings.append(f"{survey.root} has no labels in a train split, so it cannot train.")
+    elif not any(len(entry.labels.points) for entry in train):
+        survey.errors.append(
+            f"The training labels in {survey.root} hold no people. Check the export, and the classes."
+        )
+    elif len(train) < 2 and not val:
+        survey.warnings.append(
+            f"{survey.root} has labels for one training image, so it cannot train: validation needs another."
+        )
+    elif val and not any(len(entry.labels.points) for entry in val):
+        survey.warnings.append(f"The val labels in {survey.root} hold no people, so they cannot rank models.")
+
+
+def describe(survey: Survey, *, in_full: bool = False) -> dict[str, Any]:
     entries = survey.entries()
-    headers = {"rgb": [entry.rgb_header for entry in entries], "aux": [entry.aux_header for entry in entries]}
+    headers = {
+        "rgb": [entry.rgb_header for entry in entries if entry.labels.missing != "rgb"],
+        "aux": [entry.aux_header for entry in entries if entry.labels.missing != "aux"],
+    }
+    problems = survey.errors + survey.warnings
     return {
         "layout": survey.name,
         "partial": survey.partial,
+        "only": survey.only,
         "splits": {name: _counts(survey.splits[name]) for name in SPLIT_ORDER if survey.splits.get(name)},
         "cameras": {
             camera: {
@@ -49,16 +80,17 @@ def describe(survey: Survey) -> dict[str, Any]:
             }
             for camera, items in headers.items()
         },
-        "problems": survey.errors + survey.warnings,
-        "notes": survey.notes,
+        "problems": problems if in_full else survey.summary(problems),
+        "notes": survey.notes if in_full else survey.summary(survey.notes),
     }
 
 
 def _counts(entries: list[Entry]) -> dict[str, int]:
-    people = [len(entry.labels.points) for entry in entries if entry.labelled]
+    people = [len(entry.labels.points) + entry.difficult for entry in entries if entry.labelled]
     return {
         "pairs": len(entries),
         "people": sum(people),
+        "difficult": sum(entry.difficult for entry in entries),
         "most_people": max(people, default=0),
         "empty": people.count(0),
         "unlabelled": len(entries) - len(people),
@@ -72,7 +104,7 @@ def titled_sample(survey: Survey, rig: Rig | None, count: int) -> Iterator[tuple
         return
     each = count // len(names)
     chosen = {name: survey.splits[name][:: -(-len(survey.splits[name]) // each)] for name in names}
-    dataset = from_survey(Survey(survey.name, survey.root, chosen, depth=survey.depth), rig)
+    dataset = from_survey(dataclasses.replace(survey, splits=chosen), rig)
     for name, split in (*dataset.splits.items(), ("not labelled", dataset.unlabelled)):
         for index, labels in enumerate(split.labels):
             with survey.collecting():

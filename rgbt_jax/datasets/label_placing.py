@@ -1,8 +1,10 @@
 """Puts a pair's labels into the pixels of its upright RGB image."""
 
+import dataclasses
 from collections.abc import Sequence
 
 import numpy as np
+import scipy.spatial
 from jaxtyping import Float
 
 from rgbt_jax.cameras.images import show_size
@@ -14,6 +16,8 @@ from rgbt_jax.examples import BoxLabels
 from rgbt_jax.labels.marks import Mark
 
 _Placed = tuple[Float[np.ndarray, "points 2"], BoxLabels]
+# Pixels. One tool's two exports differ by rounding, and by whether they count from 0 or from 1.
+_SAME_PLACE = 2.0
 
 
 def place_labels(
@@ -22,17 +26,23 @@ def place_labels(
     """Where both cameras have labels, the RGB camera's are the people and the other's are `aux_boxes`."""
     by_camera: dict[bool, tuple[Found, _Placed]] = {}
     for item in found:
-        on_aux = _drawn_on_aux(item, entry)
-        first, _ = by_camera.setdefault(on_aux, (item, _place(item, entry, aux_to_rgb if on_aux else None)))
-        if len(first.image.marks) != len(item.image.marks):
+        on_aux = survey.only == "aux" if survey.only else _drawn_on_aux(item, entry)
+        placed = _place(item, entry, aux_to_rgb if on_aux else None)
+        first, first_placed = by_camera.setdefault(on_aux, (item, placed))
+        counts = len(first.image.marks), len(item.image.marks)
+        if first is not item and (counts[0] != counts[1] or not _agree(first_placed, placed)):
+            how = "in other places" if counts[0] == counts[1] else "with {} and {} people".format(*counts)
             raise InputError(
-                f"{first.image.source} and {item.image.source} both label {entry.labels.id}, with "
-                f"{len(first.image.marks)} and {len(item.image.marks)} people. Remove one of them."
+                f"{first.image.source} and {item.image.source} both label {entry.labels.id}, {how}. "
+                "Remove one of them."
             )
     item, (points, boxes) = by_camera.get(False) or by_camera[True]
+    entry = dataclasses.replace(entry, difficult=sum(mark.difficult for mark in item.image.marks))
     if len(points) and len(boxes.xyxy):
-        survey.warnings.append(
-            f"{item.image.source} has both points and boxes for {entry.labels.id}. Each counts as a person."
+        survey.say(
+            survey.warnings,
+            "points and boxes",
+            f"{item.image.source} has both points and boxes for {entry.labels.id}. Each counts as a person.",
         )
     people = keep_inside(np.concatenate([points, boxes.centres()]), entry, item.image.source, survey)
     if len(points):
@@ -49,9 +59,11 @@ def keep_inside(
     inside = np.clip(points, 0, np.nextafter(corner, 0)).astype(np.float32)
     if (far := np.abs(inside - points).max(axis=1, initial=0) > 1).any():
         x, y = points[far][0]
-        survey.warnings.append(
+        survey.say(
+            survey.warnings,
+            "outside",
             f"{source} has {far.sum()} of {len(points)} people outside the {show_size(entry.labels.size)} "
-            f"image {entry.labels.id}, such as at ({x:.0f}, {y:.0f}). They are counted at its border."
+            f"image {entry.labels.id}, such as at ({x:.0f}, {y:.0f}). They are counted at its border.",
         )
     return inside
 
@@ -71,6 +83,18 @@ def box_labels(boxes: Sequence[Mark]) -> BoxLabels:
 
 def moved(boxes: BoxLabels, matrix: Float[np.ndarray, "3 3"]) -> BoxLabels:
     return BoxLabels(map_boxes(matrix, boxes.xyxy).astype(np.float32), boxes.ignore, boxes.occlusion)
+
+
+def _agree(first: _Placed, second: _Placed) -> bool:
+    """Whether each mark has its like in the other set. A point is like a box that it is the centre of."""
+    if len(first[0]) or len(second[0]):
+        one, other = (np.concatenate([points, boxes.centres()]) for points, boxes in (first, second))
+    else:
+        one, other = first[1].xyxy, second[1].xyxy
+    return all(
+        (scipy.spatial.KDTree(a).query(b, p=np.inf)[0] <= _SAME_PLACE).all()
+        for a, b in ((one, other), (other, one))
+    )
 
 
 def _drawn_on_aux(item: Found, entry: Entry) -> bool:

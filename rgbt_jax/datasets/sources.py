@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from rgbt_jax.cameras import naming
-from rgbt_jax.cameras.rig import Rig
 from rgbt_jax.datasets import archives
 from rgbt_jax.datasets.benchmarks.benchmark import Benchmark
 from rgbt_jax.datasets.benchmarks.cvc14 import CVC14
 from rgbt_jax.datasets.benchmarks.kaist import KAIST
 from rgbt_jax.datasets.benchmarks.rgbt_cc import RGBT_CC
 from rgbt_jax.datasets.benchmarks.shanghaitech_rgbd import SHANGHAITECH_RGBD
+from rgbt_jax.datasets.folders.options import FolderOptions
 from rgbt_jax.datasets.folders.reading import survey_folder
 from rgbt_jax.datasets.survey import Survey
 from rgbt_jax.errors import InputError
@@ -48,15 +48,13 @@ def survey_benchmark(benchmark: Benchmark, root: Path, data_dir: Path, train_fra
     return _read(benchmark, files, survey)
 
 
-def survey_path(
-    root: Path, data_dir: Path, *, recognise: bool, classes: Sequence[str], rig: Rig | None, hold_out: bool
-) -> Survey:
+def survey_path(root: Path, data_dir: Path, options: FolderOptions, *, recognise: bool) -> Survey:
     """A user's folder or, with `recognise`, whichever benchmark's layout is there."""
     if not root.exists():
         raise InputError(f"{root} does not exist. Give the folder that holds the pairs and their labels.")
     folder, files = _files_under(root, data_dir)
-    # The benchmarks come aligned, so a rig means a user's own cameras.
-    if recognise and rig is None:
+    # The benchmarks come aligned, so a rig means a user's own cameras. So do keys that only a folder takes.
+    if recognise and not (options.rig or options.rgb_folder or options.aux_folder or options.folds):
         unreadable: list[str] = []
         with_archives = _with_archives(files, list(BENCHMARKS.values()), data_dir, unreadable)
         found = [benchmark for benchmark in BENCHMARKS.values() if benchmark.recognises(with_archives)]
@@ -64,7 +62,7 @@ def survey_path(
             raise InputError(f"{root} holds {naming.some(item.title for item in found)}. Give one's folder.")
         if found:
             return _read(found[0], with_archives, Survey(found[0].name, root, warnings=unreadable))
-    return survey_folder(folder, list(files.values()), classes, rig, hold_out)
+    return survey_folder(folder, list(files.values()), options)
 
 
 def _read(benchmark: Benchmark, files: dict[str, Path], survey: Survey) -> Survey:

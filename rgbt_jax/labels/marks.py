@@ -14,18 +14,25 @@ MAX_LABELS = 100_000  # in one image
 MAX_FILE_BYTES = 512 * 2**20  # a file that labels a whole folder
 MAX_TEXT_BYTES = 16 * 2**20  # a text file that labels one image
 MAX_COORDINATE = 1e6
+WORDS_FOR_PERSON = frozenset(
+    {"person", "people", "pedestrian", "human", "head", "persons", "heads", "pedestrians"}
+)
 # What picking apart a document of the wrong shape can raise.
 PARSING_ERRORS = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
 class Mark:
-    """A point (x, y) or a box (x1, y1, x2, y2). An empty `name` means that the file has no classes."""
+    """A point (x, y) or a box (x1, y1, x2, y2). An empty `name` means that the file has no classes.
+
+    A shape that gives neither, such as a line, has no coordinates.
+    """
 
     name: str
     coordinates: tuple[float, ...]
     ignore: bool = False
     occlusion: int = 0
+    difficult: bool = False  # ignored, yet one person and not a region
 
 
 @dataclasses.dataclass
@@ -38,6 +45,7 @@ class MarkedImage:
     marks: list[Mark] = dataclasses.field(default_factory=list)
     fractions: bool = False  # YOLO: coordinates run from 0 to 1, and names are class numbers
     classes: tuple[str, ...] = ()  # that the file declares, used or not
+    assumed: str = ""  # what the user should know of how the file was read
 
     def add(self, mark: Mark) -> None:
         if len(self.marks) == MAX_LABELS:

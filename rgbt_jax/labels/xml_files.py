@@ -45,7 +45,8 @@ def _voc(root: Element, path: Path) -> MarkedImage:
         else:
             box = marks.corners(*(fields[key] for key in ("xmin", "ymin", "xmax", "ymax")))
         occlusion = int(fields.get("occlusion") or fields.get("occluded") == "1")
-        image.add(Mark(fields["name"], box, fields.get("difficult") == "1", min(max(occlusion, 0), 2)))
+        difficult = fields.get("difficult") == "1"
+        image.add(Mark(fields["name"], box, difficult, min(max(occlusion, 0), 2), difficult))
     return image
 
 

@@ -42,7 +42,7 @@ def test_one_pass_names_every_problem(tmp_path, check):
     trees.save(root / "labels/frame4.txt", "0 0.5\n")
     trees.save(root / "thermal/frame5.png", np.zeros((50, 50), np.uint8))
     status, report = check(root)
-    assert status == 1 and sizes(report) == {"all": (3, 2)}
+    assert status == 1 and sizes(report) == {"all": (4, 3)}
     for words in (
         "0.png has no partner",
         "1.png is truncated",

@@ -49,8 +49,9 @@ def test_the_usual_layouts_pair_each_frame_with_its_own_labels(tmp_path, rgb, au
 def test_deleting_an_image_shifts_no_pair(tmp_path, caplog):
     (trees.own_folder(tmp_path, 4) / "thermal/frame1.png").unlink()
     split = whole(tmp_path).splits["all"]
-    assert ids(split) == ["frame0", "frame2", "frame3"]
-    np.testing.assert_array_equal(split[1].aux[..., 0], trees.frames(2)[1])
+    assert [item.missing for item in split.labels] == ["", "aux", "", ""] and not split[1].aux.any()
+    np.testing.assert_array_equal(split[2].aux[..., 0], trees.frames(2)[1])
+    assert ids(whole(tmp_path, holdout="last").splits["all"]) == ["frame0", "frame2", "frame3"]
     assert "rgb/frame1.png has no partner" in caplog.text
 
 
@@ -61,7 +62,7 @@ def test_labels_stay_in_their_split_and_recording_when_names_repeat(tmp_path):
     shutil.rmtree(tmp_path / "train/yard/rgb")
     splits = whole(tmp_path).splits
     counts = {name: [(item.id, len(item.points)) for item in split.labels] for name, split in splits.items()}
-    assert counts == {"train": [("gate/frame0", 2)], "val": [("yard/frame0", 3)]}
+    assert counts == {"train": [("gate/frame0", 2), ("yard/frame0", 1)], "val": [("yard/frame0", 3)]}
 
 
 def test_nobody_there_is_not_the_same_as_not_labelled(tmp_path):
@@ -130,8 +131,9 @@ def test_a_link_back_up_the_tree_is_not_followed(tmp_path):
 
 
 def test_a_folder_without_pairs_says_how_to_name_them(tmp_path):
-    trees.save(tmp_path / "left/a.png", trees.frames(0)[0])
-    with pytest.raises(InputError, match=r"rgb/ and thermal/.*left/a\.png"):
+    trees.save(tmp_path / "rgb/a.png", trees.frames(0)[0])
+    trees.save(tmp_path / "thermal/b.png", trees.frames(0)[1])
+    with pytest.raises(InputError, match=r"rgb/ and thermal/.*rgb/a\.png"):
         whole(tmp_path)
 
 

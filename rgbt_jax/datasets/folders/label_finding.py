@@ -1,25 +1,24 @@
-"""Finds the label files in a user's folder, and the pair and the camera that each entry is about."""
+"""Reads the label files in a user's folder, and finds the frame and the camera that each entry is about."""
 
 import collections
 import dataclasses
 import re
-from collections.abc import Sequence
-from pathlib import Path, PurePosixPath
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from rgbt_jax.cameras import naming
-from rgbt_jax.cameras.images import IMAGE_SUFFIXES
+from rgbt_jax.datasets.folders.classes import keep_classes
+from rgbt_jax.datasets.folders.frame_index import FrameIndex
 from rgbt_jax.datasets.folders.pairing import FilePair
 from rgbt_jax.datasets.survey import Survey
 from rgbt_jax.errors import InputError
-from rgbt_jax.labels import yolo
+from rgbt_jax.labels import arrays, yolo
 from rgbt_jax.labels.json_files import read_json_labels
 from rgbt_jax.labels.marks import MarkedImage
 from rgbt_jax.labels.tables import read_table_labels
 from rgbt_jax.labels.xml_files import read_xml_labels
 
-# What labels call a person where they do not say `person`.
-_OTHER_WORDS_FOR_PERSON = {"people", "pedestrian", "human", "head", "persons", "heads", "pedestrians"}
-_TO_CHOOSE = "Name the classes to count in data.classes (--classes for `rgbt check`)."
+_ClassLists = dict[Path, yolo.ClassList]  # by their folders
 
 
 @dataclasses.dataclass(frozen=True)
@@ -28,157 +27,177 @@ class Found:
     camera: str  # that the label file's place or the image's name points to; "" where neither does
 
 
-class _PairIndex:
-    def __init__(self, pairs: Sequence[FilePair], root: Path) -> None:
-        self.root = root
-        self.scenes = {folder for pair in pairs for folder in pair.scene}
-        self.by_stem: dict[str, list[FilePair]] = collections.defaultdict(list)
-        self.by_number: dict[str, list[FilePair]] = collections.defaultdict(list)
-        for pair in pairs:
-            for stem in {pair.stem, naming.composed(pair.rgb.stem), naming.composed(pair.aux.stem)}:
-                self.by_stem[stem].append(pair)
-            if pair.stem.isdigit():
-                self.by_number[pair.stem.lstrip("0") or "0"].append(pair)
-
-    def named(self, stem: str) -> list[FilePair]:
-        stem = naming.composed(stem)
-        plain = re.sub(r"(?i)[_\-](gt|labels?|points)$", "", stem)
-        keys = (stem, plain, naming.without_camera(plain)[0])
-        return next((self.by_stem[key] for key in keys if key in self.by_stem), [])
-
-    def find(self, image: MarkedImage) -> tuple[FilePair | None, str]:
-        """The pair and the camera. A path inside a label file may be another machine's."""
-        here = naming.place_of(naming.folders_of(image.source, self.root))
-        written = PurePosixPath(image.image.replace("\\", "/"))
-        there = naming.place_of(written.parts[:-1])
-        stem = written.stem if written.suffix.lower() in IMAGE_SUFFIXES else written.name or image.source.stem
-        split = here.split or (naming.split_in(image.source.stem) if image.image else "")
-        scene = self.scenes.intersection(here.scene + there.scene)
-        pairs = self.named(stem) or self.by_number.get(image.image, [])  # Spreadsheets save 0042 as 42.
-        pairs = [
-            pair for pair in pairs if scene <= set(pair.scene) and (not split or pair.split in ("", split))
-        ]
-        if len(pairs) > 1:
-            pairs = [pair for pair in pairs if pair.split == there.split] or pairs
-        if len(pairs) > 1:
-            pairs = [pair for pair in pairs if set(pair.scene) == scene] or pairs
-        if len(pairs) > 1:
-            raise InputError(
-                f"{image.source} labels `{stem}`, which may be {naming.some(pair.rgb for pair in pairs)}. "
-                "Move the file into that image's folder, or name the image with its folder."
-            )
-        return pairs[0] if pairs else None, naming.without_camera(stem)[1] or there.camera or here.camera
-
-
 def find_labels(
-    files: Sequence[Path], pairs: Sequence[FilePair], classes: Sequence[str], survey: Survey
-) -> dict[FilePair, list[Found]]:
-    """Each pair's label entries, with only the marks of `classes`."""
-    index = _PairIndex(pairs, survey.root)
-    class_lists = _class_lists(files, survey)
-    found = collections.defaultdict(list)
+    files: Sequence[Path],
+    frames: Sequence[FilePair],
+    index: FrameIndex,
+    classes: Sequence[str],
+    survey: Survey,
+) -> tuple[dict[FilePair, list[Found]], list[Path]]:
+    """Each frame's label entries, with only the marks of `classes`; and the files that gave none."""
+    all_lists = _class_lists(files, survey)
+    class_lists = {item.path.parent: item for item in reversed(all_lists)}
+    found: dict[FilePair, list[Found]] = collections.defaultdict(list)
+    unread, unplaced = [], []
     for path in files:
+        if yolo.lists_classes(path):
+            continue
         with survey.collecting():
-            strays = []
-            for image in _read(path, index, survey):
-                image = _with_class_names(image, class_lists)
-                pair, camera = index.find(image)
-                if pair:
-                    found[pair].append(Found(image, camera))
+            images = _read(path, index, _nearest(path, class_lists, all_lists))
+            unread += [] if images else [path]
+            _refuse_fractions(images)
+            for image in images:
+                frame, camera = index.find(path, image.image)
+                if frame:
+                    found[frame].append(Found(image, camera))
                 else:
-                    strays.append(image.image or path.stem)
-            if strays:
-                survey.warnings.append(f"{path} labels images that are not in a pair: {naming.some(strays)}.")
+                    unplaced.append(image)
+    _place_across_splits(unplaced, found, index, survey)
     images = [entry.image for entries in found.values() for entry in entries]
-    _keep_named([image for image in images if image.classes or not image.fractions], classes, survey)
-    _keep_numbered([image for image in images if image.fractions and not image.classes], classes, survey)
-    return found
+    for image in images:
+        _drop_placeholders(image, survey)
+    keep_classes(images, classes, survey)
+    for image in images:
+        _name_doubts(image, survey)
+    _add_backgrounds(frames, found, all_lists, survey)
+    return dict(found), unread
 
 
-def _read(path: Path, index: _PairIndex, survey: Survey) -> list[MarkedImage]:
+def _read(path: Path, index: FrameIndex, classes: yolo.ClassList | None) -> list[MarkedImage]:
     """Empty for a file that holds no labels."""
     suffix = path.suffix.lower()
     if suffix == ".json":
         return read_json_labels(path)
     if suffix == ".xml":
         return read_xml_labels(path)
+    named_after_image = bool(index.named(path.stem))
     if suffix in (".csv", ".tsv"):
-        if not (images := read_table_labels(path, named_after_image=bool(index.named(path.stem)))):
-            survey.notes.append(f"{path} has no rows under the headings x and y, so it gives no labels.")
-        return images
-    if suffix != ".txt" or yolo.lists_classes(path):
+        return read_table_labels(path, named_after_image=named_after_image)
+    # These files are also lists, notes and maps, so only one with an image's name is read.
+    if suffix not in (".txt", ".mat", ".npy"):
         return []
-    # Text files are also lists and notes, so only one with an image's name is read.
-    if index.named(path.stem):
-        return yolo.read_yolo_labels(path)
-    among_labels = any(name.lower() == "labels" for name in naming.folders_of(path, index.root))
-    return [MarkedImage(path)] if among_labels else []
+    if not named_after_image:
+        among_labels = any(name.lower() == "labels" for name in naming.folders_of(path, index.layout.root))
+        return [MarkedImage(path)] if among_labels else []
+    if suffix == ".txt":
+        return [_with_class_names(image, classes) for image in yolo.read_text_labels(path, classes)]
+    return arrays.read_mat_labels(path) if suffix == ".mat" else arrays.read_npy_labels(path)
 
 
-def _class_lists(files: Sequence[Path], survey: Survey) -> dict[Path, dict[str, str]]:
-    """YOLO's class names by folder. One split of a dataset keeps them in the folder above."""
+def _place_across_splits(
+    images: Sequence[MarkedImage], found: dict[FilePair, list[Found]], index: FrameIndex, survey: Survey
+) -> None:
+    """CVAT exports everything as `train`, and users split the images afterwards."""
+    settled = set(found)
+    strays = collections.defaultdict(list)
+    for image in images:
+        with survey.collecting():
+            free = index.splits_share_no_name or re.search(r"obj_\w+_data", str(image.source))
+            frame, camera = index.find(image.source, image.image, any_split=True) if free else (None, "")
+            if frame and frame not in settled:
+                found[frame].append(Found(image, camera))
+            else:
+                strays[image.source].append(image.image or image.source.stem)
+    for path, names in strays.items():
+        survey.say(
+            survey.warnings, "stray", f"{path} labels images that are not in use: {naming.some(names)}."
+        )
+
+
+def _refuse_fractions(images: Sequence[MarkedImage]) -> None:
+    """In a format of pixels, a file whose people all stand in the corner has fractions of the image."""
+
+    def values() -> Iterator[float]:
+        return (
+            v for image in images if not image.fractions for mark in image.marks for v in mark.coordinates
+        )
+
+    if all(value < 1.5 for value in values()) and any(value % 1 for value in values()):
+        raise InputError(
+            f"{images[0].source} has coordinates from 0 to 1, where pixels are expected. Multiply them by "
+            "the image's width and height."
+        )
+
+
+def _drop_placeholders(image: MarkedImage, survey: Survey) -> None:
+    """Some tools need a row even for an image with nobody in it, and write a box of no size."""
+    kept = []
+    for mark in image.marks:
+        box = mark.coordinates
+        if len(box) != 4 or (box[0] < box[2] and box[1] < box[3]):
+            kept.append(mark)
+        else:
+            say = survey.warnings if max(box) > 0 else survey.notes
+            survey.say(say, "no size", f"{image.source} has a box of no size, which is not counted.")
+    image.marks = kept
+
+
+def _name_doubts(image: MarkedImage, survey: Survey) -> None:
+    if image.assumed and image.marks:
+        survey.say(survey.notes, image.assumed, f"{image.source} {image.assumed}")
+    if shapeless := [mark.name for mark in image.marks if not mark.coordinates]:
+        survey.say(
+            survey.errors,
+            "shapeless",
+            f"{image.source} marks a `{shapeless[0]}` with a line or a brush, which gives no box or point. "
+            "Draw boxes, polygons or points, or export it as COCO.",
+        )
+
+
+def _add_backgrounds(
+    frames: Sequence[FilePair],
+    found: dict[FilePair, list[Found]],
+    lists: Sequence[yolo.ClassList],
+    survey: Survey,
+) -> None:
+    """Ultralytics writes no file for an image with nobody in it. A folder with no files is not labelled."""
+    homes = [item.path for item in lists if item.ultralytics]
+    labelled = {(f.split, f.scene) for f, entries in found.items() if any(e.image.fractions for e in entries)}
+    backgrounds = []
+    for frame in frames if homes and not survey.errors else ():
+        if (
+            frame not in found
+            and (frame.split, frame.scene) in labelled
+            and (survey.only or not frame.missing)
+        ):
+            above = {*frame.rgb.parents, *frame.aux.parents, survey.root.resolve().parent}
+            if home := next((path for path in homes if path.parent in above), None):
+                found[frame].append(Found(MarkedImage(home, fractions=True), ""))
+                backgrounds.append(frame.id)
+    if backgrounds:
+        survey.notes.append(
+            f"{homes[0]} makes this an Ultralytics dataset, so the {len(backgrounds)} images without a label "
+            f"file hold nobody: {naming.some(backgrounds, 5)}."
+        )
+
+
+def _class_lists(files: Sequence[Path], survey: Survey) -> list[yolo.ClassList]:
+    """YOLO's class names. One split of a dataset keeps them in the folder above."""
     root = survey.root.resolve()
     above = sorted(root.parent.glob("*.*")) if naming.place_of((root.name,)).split else []
-    lists: dict[Path, dict[str, str]] = {}
+    lists: list[yolo.ClassList] = []
     for path in filter(yolo.lists_classes, (*files, *above)):
         with survey.collecting():
-            if names := yolo.read_class_names(path):
-                lists.setdefault(path.parent, names)
+            lists += filter(None, [yolo.read_class_list(path)])
     return lists
 
 
-def _with_class_names(image: MarkedImage, class_lists: dict[Path, dict[str, str]]) -> MarkedImage:
-    if not image.fractions or not class_lists:
+def _nearest(path: Path, by_folder: _ClassLists, lists: Sequence[yolo.ClassList]) -> yolo.ClassList | None:
+    """The nearest list of names, with what a YAML file says of keypoints."""
+    if not lists:
+        return None
+    nearest = next((by_folder[folder] for folder in path.parents if folder in by_folder), lists[0])
+    described = next((item for item in (nearest, *lists) if item.ultralytics), nearest)
+    return dataclasses.replace(nearest, keypoint_fields=described.keypoint_fields)
+
+
+def _with_class_names(image: MarkedImage, classes: yolo.ClassList | None) -> MarkedImage:
+    if not image.fractions or not classes:
         return image
-    nearest = next(
-        (folder for folder in image.source.parents if folder in class_lists), next(iter(class_lists))
-    )
-    names = class_lists[nearest]
-    if unknown := {mark.name for mark in image.marks} - names.keys():
+    if unknown := {mark.name for mark in image.marks} - classes.names.keys():
         raise InputError(
-            f"{image.source} uses class {naming.some(sorted(unknown))}, which the list of names in {nearest} "
-            "lacks. Add it there; classes count from 0."
+            f"{image.source} uses class {naming.some(sorted(unknown))}, which the list of names in "
+            f"{classes.path} lacks. Add it there; classes count from 0."
         )
-    marks = [dataclasses.replace(mark, name=names[mark.name]) for mark in image.marks]
-    return dataclasses.replace(image, marks=marks, classes=tuple(names.values()))
-
-
-def _keep_named(images: list[MarkedImage], classes: Sequence[str], survey: Survey) -> None:
-    names = {name for image in images for name in (*image.classes, *(mark.name for mark in image.marks))}
-    present, wanted = {_plain(name) for name in names} - {""}, {_plain(name) for name in classes}
-    if wanted == {"person"} and "person" not in present and len(present & _OTHER_WORDS_FOR_PERSON) == 1:
-        wanted = present & _OTHER_WORDS_FOR_PERSON
-        survey.notes.append(f"No class is named `person`: taking `{min(wanted)}`. {_TO_CHOOSE}")
-    if present and wanted - present:
-        (survey.warnings if wanted & present else survey.errors).append(
-            f"No label in {survey.root} is of the class {naming.some(sorted(wanted - present))}. "
-            f"The classes there are {naming.some(sorted(names - {''}), 30)}. {_TO_CHOOSE}"
-        )
-    _keep(images, wanted, survey)
-
-
-def _keep_numbered(images: list[MarkedImage], classes: Sequence[str], survey: Survey) -> None:
-    """YOLO files without a list of names. As in the usual pretrained models, class 0 is a person."""
-    present = {mark.name for image in images for mark in image.marks}
-    wanted = {"0" if _plain(name) == "person" else _plain(name) for name in classes}
-    unnamed = f"{survey.root} has YOLO classes {naming.some(sorted(present))}, and no classes.txt"
-    if present and not all(name.isdigit() for name in wanted):
-        survey.errors.append(f"{unnamed}. Add one, or give the classes to count by number.")
-    elif present - wanted and "person" in map(_plain, classes):
-        survey.warnings.append(f"{unnamed}: taking 0 for a person. {_TO_CHOOSE}")
-    _keep(images, wanted, survey)
-
-
-def _keep(images: list[MarkedImage], wanted: set[str], survey: Survey) -> None:
-    """Names the other classes, so that a misspelt one does not vanish unseen."""
-    counts = collections.Counter(mark.name for image in images for mark in image.marks)
-    others = {name: count for name, count in counts.most_common() if name and _plain(name) not in wanted}
-    if others:
-        listed = naming.some((f"{name!r} ({count})" for name, count in others.items()), 30)
-        survey.notes.append(f"Labels of other classes do not count: {listed}.")
-    for image in images:
-        image.marks = [mark for mark in image.marks if mark.name not in others]
-
-
-def _plain(name: str) -> str:
-    return naming.composed(name).strip().casefold()
+    marks = [dataclasses.replace(mark, name=classes.names[mark.name]) for mark in image.marks]
+    return dataclasses.replace(image, marks=marks, classes=tuple(classes.names.values()))

@@ -1,4 +1,4 @@
-"""A user's own folder of pairs and labels, read in place."""
+"""A user's own folder of images and labels, read in place."""
 
 import dataclasses
 import re
@@ -6,9 +6,18 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from rgbt_jax.cameras import naming
-from rgbt_jax.cameras.rig import Rig, aux_to_rgb
-from rgbt_jax.datasets.folders.label_finding import find_labels
-from rgbt_jax.datasets.folders.pairing import FilePair, images_by_camera, match_names
+from rgbt_jax.cameras.cameras import Cameras
+from rgbt_jax.cameras.images import Header
+from rgbt_jax.cameras.rig import aux_to_rgb
+from rgbt_jax.datasets.folders import leftovers
+from rgbt_jax.datasets.folders.frame_index import FrameIndex
+from rgbt_jax.datasets.folders.frames import check_namesakes, find_frames
+from rgbt_jax.datasets.folders.label_finding import Found, find_labels
+from rgbt_jax.datasets.folders.layout import Layout, is_image
+from rgbt_jax.datasets.folders.options import FolderOptions
+from rgbt_jax.datasets.folders.pairing import FilePair
+from rgbt_jax.datasets.folders.split_lists import read_split_lists
+from rgbt_jax.datasets.folds import take_fold
 from rgbt_jax.datasets.holdout import hold_out_validation
 from rgbt_jax.datasets.label_placing import place_labels
 from rgbt_jax.datasets.survey import Entry, Survey
@@ -17,64 +26,126 @@ VALIDATION_SHARE = 0.15
 _LIGHTING_FOLDERS = ("day", "night", "bright", "dark")
 
 
-def survey_folder(
-    root: Path, files: Sequence[Path], classes: Sequence[str], rig: Rig | None, hold_out: bool
-) -> Survey:
+def survey_folder(root: Path, files: Sequence[Path], options: FolderOptions) -> Survey:
     survey = Survey("folder", root)
-    pairs = _find_pairs(files, survey)
-    found = find_labels(files, pairs, classes, survey)
-    # MFNet and MSRS end every name in D for day or N for night.
-    lettered = all(re.fullmatch(r"[0-9]+[DN]", pair.stem) for pair in pairs)
-    default_split = "train" if hold_out or any(pair.split for pair in pairs) else "all"
-    for pair in pairs:
+    layout = Layout.of(root, options.rgb_folder, options.aux_folder)
+    frames = find_frames(files, layout, options.cameras, survey)
+    leftovers.name_other_media(files, layout, survey)
+    if not frames:
+        survey.errors += survey.warnings  # They may name the cause, and a run shows only errors at its end.
+        survey.warnings = []
+        return survey
+    if options.holdout == "last":
+        frames = _without_orphans(frames, {}, options, survey)
+    index = FrameIndex(frames, layout)
+    others = [path for path in files if not is_image(path)]
+    lists = read_split_lists(others, frames, index, survey)
+    listing = set(lists.files)
+    others = [path for path in others if path not in listing]
+    found, unread = find_labels(others, frames, index, options.classes, survey)
+    if survey.unnamed and not survey.errors:
+        check_namesakes(frames, found, survey)
+    frames = _without_orphans(frames, found, options, survey)
+    leftovers.name_unread_labels(unread, survey, all_labelled=all(frame in found for frame in frames))
+    splits = _splits(frames, lists.splits, found, options, survey)
+    for frame, entry in _entries(list(splits), options, survey).items():
         with survey.collecting():
-            entry = Entry.unlabelled(
-                pair.id, pair.rgb, pair.aux, _lighting(pair, lettered), "/".join(pair.scene)
-            )
             matrix = aux_to_rgb(
-                rig, entry.rgb_header.size, entry.aux_header.size, f"{pair.rgb} and {pair.aux}"
+                options.rig, entry.rgb_header.size, entry.aux_header.size, f"{frame.rgb} and {frame.aux}"
             )
-            if pair in found:
-                entry = place_labels(entry, found[pair], matrix, survey)
-            survey.add(pair.split or default_split, entry)
+            survey.add(
+                splits[frame], place_labels(entry, found[frame], matrix, survey) if frame in found else entry
+            )
     _empty_frames_follow_points(survey)
-    if unlabelled := [entry.labels.id for entry in survey.entries() if not entry.labelled]:
-        survey.notes.append(
-            f"{len(unlabelled)} pairs have no labels, and serve only for pretraining: "
-            f"{naming.some(unlabelled, 5)}. A pair with nobody in it needs an empty label entry."
-        )
-    if hold_out and not any(entry.labelled for entry in survey.splits.get("val", [])):
-        hold_out_validation(survey, VALIDATION_SHARE)
+    _note_what_is_not_used(survey)
+    if options.folds and not survey.errors:
+        take_fold(survey, options.folds, options.fold)
+    if options.hold_out and not any(entry.labelled for entry in survey.splits.get("val", [])):
+        hold_out_validation(survey, VALIDATION_SHARE, balanced=options.holdout == "balanced")
     return survey
 
 
-def _find_pairs(files: Sequence[Path], survey: Survey) -> list[FilePair]:
-    cameras = images_by_camera(files, survey.root)
-    survey.depth = len(cameras["depth"]) > len(cameras["thermal"])
-    aux, other = ("depth", "thermal") if survey.depth else ("thermal", "depth")
-    pairing = match_names(cameras["rgb"] or cameras[""], cameras[aux])
-    survey.errors += pairing.clashes
-    if not pairing.pairs and not pairing.clashes:
-        seen = naming.some((path for paths in cameras.values() for path in list(paths)[:2]), 6) or "no images"
-        survey.errors.append(
-            f"{survey.root} holds no pairs. Put images of the same name in folders such as rgb/ and thermal/ "
-            f"(or depth/), or name them like 0001_RGB.jpg and 0001_T.jpg. Found: {seen}."
-        )
-        return []
-    survey.warnings += [
-        f"{path} has no partner from the other camera, and is left out." for path in pairing.orphans
-    ]
-    if cameras[other]:
-        survey.warnings.append(f"Using the {aux} images, and leaving out {naming.some(cameras[other], 3)}.")
-    if cameras["rgb"] and cameras[""]:
-        survey.notes.append(f"No camera's name is in the path of {naming.some(cameras[''], 3)}: left out.")
-    return pairing.pairs
+def _without_orphans(
+    frames: list[FilePair], found: dict[FilePair, list[Found]], options: FolderOptions, survey: Survey
+) -> list[FilePair]:
+    """Among pairs, a frame without a partner stays if it has labels and the model has its camera."""
+    if survey.only:
+        return frames
+    needed = options.cameras.only if options.cameras else ""
+    kept = []
+    for frame in frames:
+        stays = not frame.missing or (frame in found and frame.missing != needed)
+        kept += [frame] if stays else []
+        if frame.missing:
+            fate = "is used without one" if stays else "is left out"
+            survey.say(
+                survey.warnings, fate, f"{frame.rgb} has no partner from the other camera, and {fate}."
+            )
+    return kept
+
+
+def _splits(
+    frames: list[FilePair],
+    listed: dict[FilePair, str],
+    found: dict[FilePair, list[Found]],
+    options: FolderOptions,
+    survey: Survey,
+) -> dict[FilePair, str]:
+    """Where a list names the training frames, a labelled frame that is in no list is in no split."""
+    divided = options.hold_out or options.folds or listed or any(frame.split for frame in frames)
+    closed = "train" in listed.values()
+    splits = {}
+    for frame in frames:
+        if closed and frame in found and not (frame.split or frame in listed):
+            survey.say(survey.warnings, "unlisted", f"{frame.rgb} is in no split's list, and is left out.")
+        else:
+            splits[frame] = frame.split or listed.get(frame) or ("train" if divided else "all")
+    return splits
+
+
+def _entries(frames: list[FilePair], options: FolderOptions, survey: Survey) -> dict[FilePair, Entry]:
+    # MFNet and MSRS end every name in D for day or N for night.
+    lettered = all(re.fullmatch(r"[0-9]+[DN]", frame.stem) for frame in frames)
+    entries = {}
+    for frame in frames:
+        with survey.collecting():
+            lighting, recording = _lighting(frame, lettered), "/".join(frame.scene)
+            entries[frame] = Entry.unlabelled(frame.id, frame.rgb, frame.aux, lighting, recording)
+    pairs = [entry for frame, entry in entries.items() if not frame.missing]
+    rgb_beside = {entry.aux_header.size: entry.rgb_header.size for entry in pairs}
+    aux_beside = {entry.rgb_header.size: entry.aux_header.size for entry in pairs}
+    cameras = dataclasses.replace(options.cameras or Cameras(), rig=options.rig)
+    # The absent frame gets the size that it has in the pairs, since labels may be drawn on it.
+    for frame, entry in entries.items():
+        rgb, aux, size = entry.rgb_header, entry.aux_header, entry.labels.size
+        if frame.missing == "rgb":
+            rgb = Header("", rgb_beside.get(size) or cameras.rgb_size_for(size), 8)
+        elif frame.missing == "aux":
+            aux = Header("", aux_beside.get(size) or (options.rig.aux_size if options.rig else size), 8)
+        labels = dataclasses.replace(entry.labels, size=rgb.size, missing=frame.missing)
+        entries[frame] = dataclasses.replace(entry, rgb_header=rgb, aux_header=aux, labels=labels)
+    return entries
 
 
 def _lighting(pair: FilePair, lettered: bool) -> str:
     if lettered:
         return "day" if pair.stem.endswith("D") else "night"
     return next((folder.lower() for folder in pair.scene if folder.lower() in _LIGHTING_FOLDERS), "")
+
+
+def _note_what_is_not_used(survey: Survey) -> None:
+    entries = survey.entries()
+    # After an error, it is mostly the frames of the refused files that have no labels.
+    if not survey.errors and (unlabelled := [entry.labels.id for entry in entries if not entry.labelled]):
+        survey.notes.append(
+            f"{len(unlabelled)} {'images' if survey.only else 'pairs'} have no labels, and serve only for "
+            f"pretraining: {naming.some(unlabelled, 5)}. One with nobody in it needs an empty label entry."
+        )
+    if previews := [entry.aux for entry in entries if entry.aux_header.radiometric]:
+        survey.notes.append(
+            f"Only the 8-bit picture of a radiometric JPEG is read: {naming.some(previews, 3)}. "
+            "Export 16-bit TIFFs to use the raw values."
+        )
 
 
 def _empty_frames_follow_points(survey: Survey) -> None:

@@ -3,16 +3,17 @@
 import logging
 from pathlib import Path
 
-from rgbt_jax.cameras import naming
-from rgbt_jax.datasets.folders.pairing import images_by_camera
+from rgbt_jax.cameras import four_channels, naming
+from rgbt_jax.datasets.folders.layout import Layout, images_by_camera
+from rgbt_jax.datasets.folders.pairing import lone_frames, lone_stem
 from rgbt_jax.errors import InputError
 
 
 def single_paths(path: Path, *, rgb: bool) -> list[tuple[str, Path]]:
     """The id and file of an image, or of each image in a folder that its name gives to no other camera."""
     if not path.is_dir():
-        return [(_stem(path), path)]
-    cameras = images_by_camera(naming.list_files(path), path)
+        return [(lone_stem(path), path)]
+    cameras = images_by_camera(naming.list_files(path), Layout(path))
     second = cameras["thermal"] or cameras["depth"]
     own, other = (cameras["rgb"], second) if rgb else (second, cameras["rgb"])
     # Where both cameras are named, an unnamed image is neither's. Beside only T or D marks, it is RGB.
@@ -27,13 +28,17 @@ def single_paths(path: Path, *, rgb: bool) -> list[tuple[str, Path]]:
         logging.getLogger(__name__).warning(
             "Skipping images that are not named as this camera's: %s", naming.some(others)
         )
-    named: dict[str, Path] = {}
-    for file, place in files.items():
-        name = "/".join(filter(None, (place.split, *place.scene, _stem(file))))
-        if named.setdefault(name, file) != file:
-            raise InputError(f"{named[name]}, {file} are one camera's frame of the same name. Keep one.")
-    return sorted(named.items(), key=lambda item: naming.natural_order(item[0]))
+    frames = lone_frames(files, "aux" if rgb else "rgb")
+    if frames.clashes:
+        raise InputError(frames.clashes[0])
+    named = [(frame.full_id, frame.rgb) for frame in frames.pairs]
+    return sorted(named, key=lambda item: naming.natural_order(item[0]))
 
 
-def _stem(path: Path) -> str:
-    return naming.without_camera(naming.composed(path.stem))[0]
+def holds_both_cameras(path: Path) -> bool:
+    """Whether an image, or a folder's images, have the second camera in their fourth channel."""
+    if not path.is_dir():
+        return four_channels.hold_both([path])
+    cameras = images_by_camera(naming.list_files(path), Layout(path))
+    second = cameras["thermal"] or cameras["depth"]
+    return not second and four_channels.hold_both(list(cameras["rgb"] or cameras[""]))
