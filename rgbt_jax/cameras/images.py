@@ -68,6 +68,13 @@ def read_pixels(source: ImageSource, name: str = "The image", *, fourth: bool = 
         return _from_array(_decode(data, header, fourth), name, fourth)
 
 
+def npy_header(file: BinaryIO) -> tuple[tuple[int, ...], np.dtype]:
+    npy = np.lib.format
+    read = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
+    shape, _, dtype = read(file)
+    return shape, dtype
+
+
 def name_of(source: ImageSource, otherwise: str) -> str:
     return os.fspath(source) if isinstance(source, str | os.PathLike) else otherwise
 
@@ -103,9 +110,7 @@ def _parse_header(file: BinaryIO, name: str) -> Header:
     start = file.read(32)
     file.seek(0)
     if start.startswith(b"\x93NUMPY"):
-        npy = np.lib.format
-        read = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
-        shape, _, dtype = read(file)
+        shape, dtype = npy_header(file)
         _check_type(dtype, name)
         size, channels_first = _layout(shape, name)
         channels = 1 if len(shape) == 2 else shape[0 if channels_first else 2]

@@ -2,6 +2,7 @@
 
 import io
 import math
+import tokenize
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import numpy as np
 import scipy.io
 
 from rgbt_jax.cameras import naming
+from rgbt_jax.cameras.images import npy_header
 from rgbt_jax.errors import InputError
 from rgbt_jax.labels import marks
 from rgbt_jax.labels.marks import Mark, MarkedImage
@@ -23,15 +25,21 @@ _EXPECTED = "an array with a row of x, y for each person"
 def is_table(path: Path) -> bool:
     """Tells a NumPy file of labels from one that is an image, by the shape in its header."""
     try:
-        shape = np.load(path, mmap_mode="r", allow_pickle=False).shape
-    except (OSError, ValueError, EOFError, AttributeError):
+        with path.open("rb") as file:
+            shape = npy_header(file)[0]
+    except (OSError, ValueError, tokenize.TokenError):
         return False  # The image reader says what is wrong with it.
-    return len(shape) == 1 or (len(shape) == 2 and min(shape) <= _MOST_COLUMNS)
+    return len(shape) < 2 or (len(shape) == 2 and min(shape) <= _MOST_COLUMNS)
 
 
 def read_npy_labels(path: Path) -> list[MarkedImage]:
     with marks.expecting(_EXPECTED, path):
-        return [_image(np.load(io.BytesIO(marks.read_bytes(path, marks.MAX_TEXT_BYTES))), path)]
+        data = marks.read_bytes(path, marks.MAX_TEXT_BYTES)
+        shape, dtype = npy_header(io.BytesIO(data))
+        marks.check_count(math.prod(shape) // 2, path)
+        if dtype.kind not in "uif":
+            raise ValueError(f"it holds values of type {dtype}")
+        return [_image(np.load(io.BytesIO(data), allow_pickle=False), path)]
 
 
 def read_mat_labels(path: Path) -> list[MarkedImage]:
@@ -45,8 +53,9 @@ def read_mat_labels(path: Path) -> list[MarkedImage]:
         raise InputError(f"{path} is in MATLAB's 7.3 format. Save it with the option -v7.") from None
     except Exception as error:  # SciPy has no one error for damaged data.
         raise InputError(f"{path} is not a whole MAT file ({error}). Copy it again.") from None
-    if any(name.lower() in _POINT_NAMES for name in shapes.keys() - small):
-        raise InputError(f"{path} has over {marks.MAX_LABELS:,} labels for one image. Tile the image.")
+    for name, shape in shapes.items():
+        if name.lower() in _POINT_NAMES or shape[1:] == (2,):
+            marks.check_count(math.prod(shape) // 2, path)
     with marks.expecting(_EXPECTED, path):
         arrays = [item for name in small for item in _arrays(name, stored[name])]
         found = [item for item in arrays if item[0].lower() in _POINT_NAMES]
@@ -79,5 +88,5 @@ def _image(array: np.ndarray, path: Path) -> MarkedImage:
         raise ValueError(f"its shape is {array.shape}, which does not say where x and y are")
     image = MarkedImage(path)
     for x, y in array.reshape(-1, 2)[: marks.MAX_LABELS + 1].tolist():
-        image.add(Mark("", (marks.number(x), marks.number(y))))
+        image.add(Mark("", marks.point(x, y)))
     return image

@@ -3,7 +3,7 @@
 import contextlib
 import dataclasses
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -48,9 +48,13 @@ class MarkedImage:
     assumed: str = ""  # what the user should know of how the file was read
 
     def add(self, mark: Mark) -> None:
-        if len(self.marks) == MAX_LABELS:
-            raise InputError(f"{self.source} has over {MAX_LABELS:,} labels for one image. Tile the image.")
+        check_count(len(self.marks) + 1, self.source)
         self.marks.append(mark)
+
+
+def check_count(labels: int, source: Path) -> None:
+    if labels > MAX_LABELS:
+        raise InputError(f"{source} has over {MAX_LABELS:,} labels for one image. Tile the image.")
 
 
 def number(value: Any) -> float:
@@ -59,6 +63,16 @@ def number(value: Any) -> float:
     if not math.fabs(result) <= MAX_COORDINATE:
         raise ValueError(f"{value!r} is not a coordinate")
     return result
+
+
+def is_set(flag: Any) -> bool:
+    """A flag as a number, as JSON's true, or as the text of either."""
+    text = str(flag or 0).strip().lower()
+    return text == "true" or (text not in ("false", "") and number(text) != 0)
+
+
+def point(x: Any, y: Any) -> tuple[float, ...]:
+    return number(x), number(y)
 
 
 def corners(x1: Any, y1: Any, x2: Any, y2: Any) -> tuple[float, ...]:
@@ -74,6 +88,47 @@ def around(points: list[Any]) -> tuple[float, ...]:
 
 def from_corner(x: Any, y: Any, width: Any, height: Any) -> tuple[float, ...]:
     return corners(x, y, number(x) + number(width), number(y) + number(height))
+
+
+def from_centre(x: Any, y: Any, width: Any, height: Any) -> tuple[float, ...]:
+    x, y, width, height = map(number, (x, y, width, height))
+    return corners(x - width / 2, y - height / 2, x + width / 2, y + height / 2)
+
+
+def turned(box: tuple[float, ...], degrees: float, about: tuple[float, ...] = ()) -> tuple[float, ...]:
+    """The upright box around one that is turned clockwise, about its centre unless a point is given."""
+    if not degrees % 360:
+        return box
+    x, y = about or ((box[0] + box[2]) / 2, (box[1] + box[3]) / 2)
+    cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+    offsets = [(side - x, level - y) for side in box[::2] for level in box[1::2]]
+    return around([(x + dx * cos - dy * sin, y + dx * sin + dy * cos) for dx, dy in offsets])
+
+
+def around_ellipse(x: float, y: float, across: float, down: float, degrees: float) -> tuple[float, ...]:
+    cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+    across, down = math.hypot(across * cos, down * sin), math.hypot(across * sin, down * cos)
+    return x - across, y - down, x + across, y + down
+
+
+def around_joints(joints: list[Any]) -> tuple[float, ...]:
+    """A skeleton's box, or its centre where the joints span no area."""
+    left, top, right, bottom = box = around(joints)
+    return box if left < right and top < bottom else ((left + right) / 2, (top + bottom) / 2)
+
+
+def joined(parts: Sequence[Mark]) -> Mark:
+    """One person from several shapes: the box around all the boxes, or else the middle of the points."""
+    if len(parts) == 1:
+        return parts[0]
+    boxes = [part.coordinates for part in parts if len(part.coordinates) == 4]
+    points = [part.coordinates for part in parts if len(part.coordinates) == 2]
+    if not (boxes or points):
+        return parts[0]
+    left, top, right, bottom = box = around([xy for box in boxes for xy in (box[:2], box[2:])] or points)
+    return dataclasses.replace(
+        parts[0], coordinates=box if boxes else ((left + right) / 2, (top + bottom) / 2)
+    )
 
 
 def declared_size(height: Any, width: Any) -> Size | None:

@@ -70,6 +70,23 @@ def test_16_bit_training_frames_fill_the_scale_whatever_their_offset_and_border(
     np.testing.assert_allclose(first[:, 4:], second[:, 4:], atol=2)
 
 
+@pytest.mark.parametrize("white", [255, 4095, 65535])
+def test_one_bright_pixel_does_not_rescale_a_wide_rgb_frame(white):
+    frame = np.full((*trees.SIZE, 3), 1001, np.uint16)
+    brighter = frame.copy()
+    brighter[0, 0] = 6000
+    levels = [Cameras(rgb_white=white).prepare(image, GREY)[0][5, 5, 0] for image in (frame, brighter)]
+    assert levels == pytest.approx([1001 * 255 / (4095 if white == 4095 else 65535)] * 2)
+
+
+def test_settings_stored_without_an_rgb_scale_keep_the_scale_of_each_frame():
+    stored = {"scaling": "eight_bit", "low": 0, "high": 255, "false_colour": False, "rig": None}
+    frame = np.full((*trees.SIZE, 3), 4095, np.uint16)
+    assert Cameras.from_json(stored).prepare(frame, GREY)[0].min() == pytest.approx(255)
+    cameras = Cameras(only="aux", unnamed=True, rgb_white=4095)
+    assert Cameras.from_json(cameras.to_json()) == cameras
+
+
 def test_a_blank_or_missing_frame_stays_finite():
     for frame in (np.full(trees.SIZE, 7000, np.uint16), np.full(trees.SIZE, np.nan)):
         assert not Cameras("stretch").prepare(RGB, frame)[1].any()

@@ -7,6 +7,7 @@ import numpy as np
 import PIL.Image
 import PIL.ImageOps
 import pytest
+import tifffile
 
 from rgbt_jax.cameras.images import read_header, read_pixels
 from rgbt_jax.errors import InputError
@@ -43,6 +44,29 @@ def test_a_truncated_file_is_refused_by_name(tmp_path, suffix, kept):
     path.write_bytes(path.read_bytes()[: int(kept * path.stat().st_size)])
     with pytest.raises(InputError, match=f"cut{suffix}"):
         read_pixels(path)
+
+
+@pytest.mark.parametrize("compression", [None, "lzw", "lzma"])
+@pytest.mark.parametrize("planes", ["contig", "separate"])
+@pytest.mark.parametrize("dtype", ["u1", "u2", "f4"])
+@pytest.mark.parametrize(("picture", "alpha"), [(GREY, True), (RGB, True), (RGB, False)])
+def test_a_tiff_with_alpha_or_planes_keeps_its_values(tmp_path, picture, alpha, dtype, planes, compression):
+    picture = picture.astype(dtype) + (0 if dtype == "u1" else 7000)
+    stored = np.dstack([picture, np.full(trees.SIZE, 100, dtype)]) if alpha else picture
+    tifffile.imwrite(
+        tmp_path / "a.tif",
+        np.moveaxis(stored, 2, 0) if planes == "separate" else stored,
+        photometric="rgb" if picture.ndim == 3 else "minisblack",
+        planarconfig=planes,
+        extrasamples=["unassalpha"] * alpha,
+        compression=compression,
+    )
+    np.testing.assert_array_equal(read_pixels(tmp_path / "a.tif"), picture, strict=True)
+
+
+def test_a_radiometric_jpeg_is_known_for_one(real_data):
+    assert read_header(real_data / "cameras/flir_radiometric.jpg").radiometric
+    assert not read_header(real_data / "ucf_cc_50/1.jpg").radiometric
 
 
 def test_a_missing_file_is_named(tmp_path):

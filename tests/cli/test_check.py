@@ -1,10 +1,13 @@
 import json
+import shutil
 
 import numpy as np
 import PIL.Image
 import pytest
 
 from rgbt_jax.cli.main import main
+from rgbt_jax.datasets.dataset import open_dataset
+from rgbt_jax.errors import InputError
 from tests import trees
 
 
@@ -52,6 +55,93 @@ def test_one_pass_names_every_problem(tmp_path, check):
     ):
         assert any(f"frame{words}" in problem for problem in report["problems"]), words
     assert any("frame5.png" in problem and "rgbt align" in problem for problem in report["problems"])
+
+
+def problems_of(root, check):
+    return " ".join(check(root)[1]["problems"])
+
+
+@pytest.mark.parametrize(
+    ("pattern", "content", "words"),
+    [
+        ("labels/frame{}.txt", "0 64 48 10 10", "pixels"),
+        ("labels/frame{}.txt", "0 1.5 .5 .1 .1", "outside"),
+        ("labels/other {}.txt", "0 .5 .5 .1 .1", "not in use"),
+        ("thermal/frame{}.png", "not a picture", "is not a JPEG"),
+    ],
+)
+def test_a_mistake_in_many_files_is_one_line(tmp_path, check, caplog, pattern, content, words):
+    root = trees.own_folder(tmp_path / "data", 9, size=(32, 64))
+    for number in range(1, 8):
+        trees.save(root / pattern.format(number), content)
+    (problem,) = check(root)[1]["problems"]
+    assert problem.startswith("7 times, such as: ") and words in problem
+    assert len(check(root, "--all")[1]["problems"]) == 7
+    caplog.clear()
+    try:
+        open_dataset("folder", str(root))
+    except InputError as error:
+        assert str(error) == problem
+    else:
+        assert [record.message for record in caplog.records if record.levelname == "WARNING"] == [problem]
+
+
+def test_a_folder_that_cannot_train_has_a_problem(tmp_path, check):
+    assert "has no labels" in problems_of(trees.own_folder(tmp_path / "bare", 2, labelled=False), check)
+    assert "one training image" in problems_of(trees.own_folder(tmp_path / "one", 1), check)
+    assert "train split" in problems_of(trees.own_folder(tmp_path / "only/val", 2).parent, check)
+    for path in (trees.own_folder(tmp_path / "empty", 2) / "labels").iterdir():
+        path.write_text("")
+    status, report = check(tmp_path / "empty")
+    assert status == 1 and "hold no people" in report["problems"][0]
+
+
+@pytest.mark.parametrize(
+    "name", ["export.json", "points.xlsx", "counts.csv", "gt.mat", "rgb/frame9.HEIC", "more.zip", "more.7z"]
+)
+def test_a_file_that_is_not_read_is_named(tmp_path, check, name):
+    root = trees.own_folder(tmp_path / "data", 3)
+    (root / "labels/frame2.txt").unlink()
+    trees.save(root / name, '{"regions": 1}')
+    assert name in problems_of(root, check)
+
+
+def test_other_files_are_only_noted_where_every_image_has_labels(tmp_path, check):
+    root = trees.own_folder(tmp_path / "data", 2)
+    shutil.move(shutil.make_archive(tmp_path / "download", "zip", root), root)
+    trees.save(root / "zones.json", {"door": []})
+    report = check(root)[1]
+    assert report["problems"] == []
+    assert all(name in " ".join(report["notes"]) for name in ("zones.json", "download.zip"))
+
+
+def test_a_camera_in_a_format_that_is_not_read_stops_a_run(tmp_path, check):
+    for path in (trees.own_folder(tmp_path / "data", 2) / "rgb").iterdir():
+        path.rename(path.with_suffix(".heic"))
+    status, report = check(tmp_path / "data")
+    assert status == 1 and "HEIC" in report["problems"][0]
+
+
+def test_two_flags_name_the_cameras_folders(tmp_path, check):
+    root = trees.own_folder(tmp_path / "data", 2)
+    (root / "rgb").rename(root / "left")
+    (root / "thermal").rename(root / "right")
+    assert "--rgb_folder" in problems_of(root, check)
+    status, report = check(root, "--rgb_folder=left", "--aux_folder=../data/right/")
+    assert (status, sizes(report), report["problems"]) == (0, {"all": (2, 3)}, [])
+
+
+@pytest.mark.parametrize(
+    ("folder", "expected"),
+    [
+        ("beijing_brt", {"train": (720, 9483)}),
+        ("ucf_cc_50", {"all": (50, 63974)}),
+        ("hit_uav", {"train": (677, 2797), "val": (145, 560)}),
+    ],
+)
+def test_public_sets_of_one_camera_are_read_as_they_stand(real_data, check, folder, expected):
+    status, report = check(real_data / folder)
+    assert (status, sizes(report), report["only"]) == (0, expected, "rgb")
 
 
 def test_an_official_layout_is_recognised_without_a_build(tmp_path, check):
