@@ -3,7 +3,7 @@
 import dataclasses
 import re
 from collections.abc import Iterable
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from rgbt_jax.cameras import naming, tool_names
 from rgbt_jax.cameras.images import IMAGE_SUFFIXES
@@ -32,11 +32,11 @@ class Layout:
                 continue
             given = Path(text.replace("\\", "/"))
             # A shell completes the path from where the user stands, and not from the root.
-            if (given.parts and not (root / given).is_dir()) or given.is_absolute():
+            if given.is_absolute() or ".." in given.parts or not (root / given).is_dir():
                 whole = given.expanduser().resolve()
                 if whole.is_dir() and whole.is_relative_to(root.resolve()):
                     given = whole.relative_to(root.resolve())
-            named[camera] = PurePosixPath(given).parts
+            named[camera] = given.parts
         return cls(root, named)
 
     def place(self, path: Path) -> naming.Place:
