@@ -9,7 +9,7 @@ from rgbt_jax.cameras.images import IMAGE_SUFFIXES
 from rgbt_jax.labels import marks
 from rgbt_jax.labels.marks import Mark, MarkedImage
 
-_SHAPES = ("rectangle", "keypoint", "polygon", "ellipse", "brush", "bitmask", "vector")
+_GEOMETRY = ("x", "y", "width", "height", "radiusX", "radiusY", "rotation", "points", "rle", "vertices")
 
 
 def is_task(item: Any) -> bool:
@@ -37,41 +37,39 @@ def _files(data: dict[str, Any]) -> dict[str, str]:
 
 
 def _images(results: list[dict[str, Any]], files: dict[str, str], path: Path) -> list[MarkedImage]:
-    # A plain shape's class comes in a second result of the same id.
-    names = {item.get("id"): item["value"]["labels"] for item in results if item["type"] == "labels"}
-    regions = [item for item in results if item["type"].removesuffix("labels") in _SHAPES]
-    boxes = {item.get("id") for item in regions if item["type"].startswith("rectangle")} - {None}
-    by_file = collections.defaultdict(list)
-    for item in regions:
-        if not (item["type"].startswith("keypoint") and item.get("parentID") in boxes):  # a box's joints
-            by_file[next(iter(files.values())) if len(files) == 1 else files[item["to_name"]]].append(item)
-    images = []
-    for name, items in by_file.items():
-        size = marks.declared_size(items[0]["original_height"], items[0]["original_width"])
-        if size is None:
+    # A region's class, its choices and its comments may each be a result that repeats its id and its shape.
+    regions = collections.defaultdict(list)
+    for item in results:
+        if shape := {key: item["value"][key] for key in _GEOMETRY if key in item.get("value", ())}:
+            regions[item.get("id"), str(shape)].append(item)
+    boxes = {key for (key, _), items in regions.items() if key and "height" in items[0]["value"]}
+    images: dict[str, MarkedImage] = {}
+    for items in regions.values():
+        first = items[0]
+        if first.get("parentID") in boxes and "height" not in first["value"]:
+            continue  # a joint of that box
+        name = next(iter(files.values())) if len(files) == 1 else files[first["to_name"]]
+        if not (size := marks.declared_size(first["original_height"], first["original_width"])):
             raise ValueError(f"{name} has no size")
-        images.append(MarkedImage(path, name, size))
-        for item in items:
-            classes = item["value"].get(item["type"]) or names.get(item.get("id")) or [""]
-            name = next((word for word in classes if word.lower() in marks.WORDS_FOR_PERSON), classes[0])
-            images[-1].add(Mark(name, _coordinates(item["type"], item["value"], *size)))
-    return images or [MarkedImage(path, next(iter(files.values())))]
+        fields = [field for item in items for field in item["value"].items()]
+        classes = [word for key, words in fields if key.endswith("labels") for word in words] or [""]
+        mark = Mark(next(filter(marks.is_person, classes), classes[0]), _coordinates(first["value"], *size))
+        images.setdefault(name, MarkedImage(path, name, size)).add(mark)
+    return list(images.values()) or [MarkedImage(path, next(iter(files.values())))]
 
 
-def _coordinates(kind: str, value: dict[str, Any], height: int, width: int) -> tuple[float, ...]:
+def _coordinates(value: dict[str, Any], height: int, width: int) -> tuple[float, ...]:
     def pixels(x: Any, y: Any) -> tuple[float, float]:
         return marks.number(x) * width / 100, marks.number(y) * height / 100
 
     degrees = marks.number(value.get("rotation") or 0)
-    if kind.startswith("rectangle"):
+    if "height" in value:
         corner = pixels(value["x"], value["y"])
         box = marks.from_corner(*corner, *pixels(value["width"], value["height"]))
         return marks.turned(box, degrees, about=corner)
-    if kind.startswith("keypoint"):
-        return pixels(value["x"], value["y"])
-    if kind.startswith("ellipse"):
+    if "radiusX" in value:
         radii = pixels(value["radiusX"], value["radiusY"])
         return marks.around_ellipse(*pixels(value["x"], value["y"]), *radii, degrees)
-    if kind.startswith("polygon"):
+    if "points" in value:
         return marks.around([pixels(x, y) for x, y in value["points"]])
-    return ()
+    return pixels(value["x"], value["y"]) if "x" in value else ()

@@ -2,7 +2,9 @@
 
 import contextlib
 import dataclasses
+import functools
 import math
+import unicodedata
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -63,6 +65,17 @@ def number(value: Any) -> float:
     if not math.fabs(result) <= MAX_COORDINATE:
         raise ValueError(f"{value!r} is not a coordinate")
     return result
+
+
+@functools.lru_cache(maxsize=4096)
+def plain_class(name: str) -> str:
+    """Without what typing adds: capitals, full-width letters, unseen characters and a full stop."""
+    letters = filter(str.isprintable, unicodedata.normalize("NFKC", name))
+    return "".join(letters).strip(" .").casefold()
+
+
+def is_person(name: str) -> bool:
+    return plain_class(name) in WORDS_FOR_PERSON
 
 
 def is_set(flag: Any) -> bool:

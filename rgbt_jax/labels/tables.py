@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path, PurePath
@@ -52,7 +53,7 @@ def read_rows(path: Path) -> _Rows:
 
 def _is_comment(row: list[str]) -> bool:
     """NumPy starts its headings with #, a spreadsheet calls its first column so, and so may a file's name."""
-    if not row[0].startswith("#"):
+    if not row[0].startswith("#") or re.fullmatch(r"#[A-Z/0]+[!?]|#N/A", row[0]):  # a spreadsheet's error
         return False
     return not (_shape_of(headings_of(row)) or PurePath(row[0]).suffix.lower() in IMAGE_SUFFIXES)
 
@@ -75,8 +76,13 @@ def read_table_labels(path: Path, *, named_after_image: bool) -> list[MarkedImag
             _refuse_two_readings(path, row, shape[0])
             body = [(line, cells) for line, cells in rows[start + 1 :] if cells != row]
             return _images(path, headings_of(row), body, image_headings)
-    rows = _without_numbered_headings(rows)
     if not rows:
+        return [MarkedImage(path)] if named_after_image else []
+    width = max(index + 1 for _, row in rows for index, cell in enumerate(row) if cell)
+    untitled = itertools.dropwhile(lambda item: not (any(item[1][1:]) or is_number(item[1][0])), rows)
+    if not (rows := [(line, cells[:width]) for line, cells in untitled]):
+        return []
+    if not (rows := _without_numbered_headings(rows)):
         return [MarkedImage(path)] if named_after_image else []
     first = rows[0][1]
     if named_after_image and 3 <= len(first) <= 6 and all(map(is_number, first)):
@@ -86,7 +92,8 @@ def read_table_labels(path: Path, *, named_after_image: bool) -> list[MarkedImag
                 f"{path} has {len(first)} columns and no headings, so it does not say which are x and y. "
                 "Add a row of headings, such as x, y or xmin, ymin, xmax, ymax."
             )
-    if len(first) in (2, 3) and all(map(is_number, first[-2:])):
+    numeric = list(map(is_number, first[-2:]))
+    if len(first) in (2, 3) and (all(numeric) or (named_after_image and len(first) == 2 and any(numeric))):
         return _images(path, ["id", "x", "y"][-len(first) :], rows, image_headings)
     return []
 
@@ -97,12 +104,9 @@ def _shape_of(headings: list[str]) -> tuple[tuple[str, ...], Callable[..., tuple
 
 def _without_numbered_headings(rows: _Rows) -> _Rows:
     """pandas heads unnamed columns 0, 1 and R heads them V1, V2, each after a column of row numbers."""
-    headings = headings_of(rows[0][1]) if rows else []
-    indexed = int(headings[:1] in ([""], ["unnamed0"]))
-    numbers = range(len(headings) - indexed)
-    # Not the headings themselves: without its sign and its point, 0.1 would pass for one.
-    named = [cell.lower() for cell in rows[0][1][indexed:]] if rows else []
-    if named not in ([str(n) for n in numbers], [f"v{n + 1}" for n in numbers]):
+    indexed = int(headings_of(rows[0][1])[0] in ("", "unnamed0"))
+    named = [float(cell.replace(",", ".")) if is_number(cell) else cell for cell in rows[0][1][indexed:]]
+    if len(named) < 2 or named not in ([*range(len(named))], [f"V{n + 1}" for n in range(len(named))]):
         return rows
     return [(line, cells[indexed:]) for line, cells in rows[1:]]
 
@@ -129,7 +133,7 @@ def _class_column(headings: list[str], rows: _Rows, image_column: str | None) ->
     known = [name for name in _CLASS_HEADINGS if name in headings and name != image_column]
     for name in (*known, *(name for name in headings if name != image_column)):
         column = headings.index(name)
-        if any(column < len(row) and row[column].lower() in marks.WORDS_FOR_PERSON for _, row in rows):
+        if any(column < len(row) and marks.is_person(row[column]) for _, row in rows):
             return name
     # Beside class numbers, as in YOLO's tables, the names are the clearer.
     worded = [
@@ -163,7 +167,7 @@ def _images(
                 kind = cells[class_column] if class_column else ""
                 classes.setdefault(kind, line)
                 images[name].add(Mark(kind, make_shape(*values)))
-    if "" in classes and {kind.lower() for kind in classes} - {""} - marks.WORDS_FOR_PERSON:
+    if "" in classes and not all(map(marks.is_person, filter(None, classes))):
         raise InputError(f"{path}, line {classes['']} names no class. Fill in `{class_column}` on every row.")
     return list(images.values())
 

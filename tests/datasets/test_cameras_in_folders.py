@@ -86,6 +86,14 @@ def test_folders_of_the_same_names_are_refused_until_the_keys_say_what_they_are(
         whole(root, rgb_folder="one", aux_folder="three")
 
 
+def test_a_second_camera_under_an_unknown_word_does_not_drop_out(tmp_path):
+    root = folder(tmp_path, {"rgb/a.png": RGB, "heat/a.png": GREY, "labels/a.txt": ROW})
+    with pytest.raises(InputError, match=r"heat/a\.png.*data\.aux_folder"):
+        whole(root)
+    assert whole(root, aux_folder="heat").splits["all"][0].aux.any()
+    assert whole(root, rgb_folder="rgb").cameras.only == "rgb"
+
+
 @pytest.mark.parametrize("suffix", ["png", "tif"])
 def test_a_fourth_channel_is_the_second_camera_unless_it_is_transparency(tmp_path, suffix):
     image = tmp_path / f"data/images/a.{suffix}"
@@ -128,3 +136,15 @@ def test_labels_with_the_thermal_images_name_are_in_its_pixels(tmp_path):
 def test_a_label_file_that_a_tool_renamed_finds_its_image(tmp_path, label):
     root = folder(tmp_path, {"rgb/my a.png": RGB, "thermal/my a.png": GREY, f"labels/{label}": ROW})
     np.testing.assert_allclose(whole(root).splits["all"].labels[0].boxes.xyxy, BOX)
+
+
+def test_labels_for_djis_zoom_lens_are_not_put_on_the_wide_view(tmp_path, caplog):
+    files = {"DJI_0001_W.JPG": RGB, "DJI_0001_Z.JPG": RGB, "DJI_0001_T.JPG": GREY, "DJI_0001_Z.txt": ROW}
+    assert not whole(folder(tmp_path, files)).splits and "DJI_0001_Z.txt gives no labels" in caplog.text
+
+
+def test_a_pair_that_roboflow_put_into_two_splits_is_refused(tmp_path):
+    places = ("rgb/train/a", "thermal/train/a", "rgb/train/b", "thermal/valid/b")
+    files = {f"{place}_jpg.rf.{number:032x}.jpg": GREY for number, place in enumerate(places)}
+    with pytest.raises(InputError, match="a pair in two splits"):
+        whole(folder(tmp_path, files))

@@ -114,7 +114,7 @@ BOX_CASES = {
     "label studio's separate class": (
         studio(
             region("rectangle", **RECTANGLE),
-            region("labels", labels=["car"]),
+            region("labels", **RECTANGLE, labels=["car"]),
             region("polygonlabels", points=[[37.5, 25], [62.5, 75], [50, 50]], polygonlabels=["person"]),
         ),
         [BOX],
@@ -149,6 +149,8 @@ POINT_CASES = {
     "label studio": studio(*(region("keypoint", x=x / 1.28, y=y / 0.96) for x, y in POINTS)),
     "pandas": {"a.csv": "0,1\n10,20\n30,40\n"},
     "pandas with its index": {"a.csv": ",0,1\n0,10,20\n1,30,40\n"},
+    "a title, and separators at the ends": {"a.csv": "sep=;\nHeads;;\n10;20;\n30;40;\n"},
+    "a class as it was typed": {"a.csv": "x,y,label\n10,20,Person.\n30,40,\uff50erson\u200b\n5,5,person?"},
     "r": {"a.csv": '"","V1","V2"\n"1",10,20\n"2",30,40\n'},
     "numpy's headings": {"a.csv": "# y,x\n20,10\n40,30\n"},
     "napari": {"a.csv": "index,axis-0,axis-1\n0,20,10\n1,40,30\n"},
@@ -188,6 +190,7 @@ def test_an_empty_list_means_nobody(tmp_path, files):
         ({"a.txt": ROW, "old/a.txt": "0 .2 .5 .25 .5"}, r"old/a\.txt both label a, in other places"),
         ({"a.txt": ROW, "data.yaml": "names: [person"}, r"data\.yaml"),
         ({"a.csv": "10,20,1\n30,40,1\n"}, "3 columns and no headings"),
+        ({"a.csv": "#DIV/0!,20\n30,40\n"}, "line 1"),
         ({"a.csv": "x,y,x\n1,2,3\n"}, "2 columns headed `x`"),
         ({"a.csv": "x (%),y (%)\n10,20\n"}, "not in pixels"),
         ({"a.csv": "x,y\n0.5,0.4\n"}, "from 0 to 1"),

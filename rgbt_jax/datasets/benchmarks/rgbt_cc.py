@@ -47,9 +47,11 @@ def _read(files: benchmark.Files, survey: Survey) -> None:
 def _add(survey: Survey, split: str, entry: Entry, labels: Path) -> None:
     rgb_size, thermal_size = entry.rgb_header.size, entry.aux_header.size
     if rgb_size == thermal_size[::-1] and not same_shape(rgb_size, thermal_size):
-        survey.warnings.append(
+        survey.say(
+            survey.warnings,
+            "not upright",
             f"{entry.rgb} is {show_size(rgb_size)} beside a {show_size(thermal_size)} thermal image, and is "
-            "left out: it has lost the EXIF tag that turns it upright. Use the raw download."
+            "left out: it has lost the EXIF tag that turns it upright. Use the raw download.",
         )
         return
     if rgb_size != thermal_size:

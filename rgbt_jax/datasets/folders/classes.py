@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from rgbt_jax.cameras import naming
 from rgbt_jax.datasets.survey import Survey
-from rgbt_jax.labels.marks import WORDS_FOR_PERSON, MarkedImage
+from rgbt_jax.labels.marks import WORDS_FOR_PERSON, MarkedImage, plain_class
 
 _TO_CHOOSE = "Name the classes to count in data.classes (--classes for `rgbt check`)."
 
@@ -18,7 +18,7 @@ def keep_classes(images: Sequence[MarkedImage], classes: Sequence[str], survey: 
 
 def _keep_named(images: list[MarkedImage], classes: Sequence[str], survey: Survey) -> None:
     names = {name for image in images for name in (*image.classes, *(mark.name for mark in image.marks))}
-    present, wanted = {_plain(name) for name in names} - {""}, {_plain(name) for name in classes}
+    present, wanted = {plain_class(name) for name in names} - {""}, {plain_class(name) for name in classes}
     # One number is the only class that there is, whatever it stands for.
     likely = present if len(present) == 1 and min(present).isdigit() else present & WORDS_FOR_PERSON
     if wanted == {"person"} and "person" not in present and len(likely) == 1:
@@ -35,11 +35,11 @@ def _keep_named(images: list[MarkedImage], classes: Sequence[str], survey: Surve
 def _keep_numbered(images: list[MarkedImage], classes: Sequence[str], survey: Survey) -> None:
     """YOLO files without a list of names. As in the usual pretrained models, class 0 is a person."""
     present = {mark.name for image in images for mark in image.marks}
-    wanted = {"0" if _plain(name) == "person" else _plain(name) for name in classes}
+    wanted = {"0" if plain_class(name) == "person" else plain_class(name) for name in classes}
     unnamed = f"{survey.root} has YOLO classes {naming.some(sorted(present))}, and no classes.txt"
     if present and not all(name.isdigit() for name in wanted):
         survey.errors.append(f"{unnamed}. Add one, or give the classes to count by number.")
-    elif present - wanted and "person" in map(_plain, classes):
+    elif present - wanted and "person" in map(plain_class, classes):
         survey.warnings.append(f"{unnamed}: taking 0 for a person. {_TO_CHOOSE}")
     _keep(images, wanted, survey)
 
@@ -47,13 +47,9 @@ def _keep_numbered(images: list[MarkedImage], classes: Sequence[str], survey: Su
 def _keep(images: list[MarkedImage], wanted: set[str], survey: Survey) -> None:
     """Names the other classes, so that a misspelt one does not vanish unseen."""
     counts = collections.Counter(mark.name for image in images for mark in image.marks)
-    others = {name: count for name, count in counts.most_common() if name and _plain(name) not in wanted}
+    others = {name: count for name, count in counts.most_common() if name and plain_class(name) not in wanted}
     if others:
         listed = naming.some((f"{name!r} ({count})" for name, count in others.items()), 30)
         survey.notes.append(f"Labels of other classes do not count: {listed}.")
     for image in images:
         image.marks = [mark for mark in image.marks if mark.name not in others]
-
-
-def _plain(name: str) -> str:
-    return naming.composed(name).strip().casefold()

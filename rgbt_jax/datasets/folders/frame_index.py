@@ -42,7 +42,9 @@ class FrameIndex:
         for key in (stem, plain, naming.without_camera(plain)[0]):
             if key in self.by_stem:
                 return self.by_stem[key]
-        original = tool_names.original(plain)[0]
+        original, camera = tool_names.original(plain)
+        if camera == "other":  # Labels drawn on DJI's zoom lens do not fit the other views of that shot.
+            return []
         if tool_names.without_hash(plain) == plain:
             return self.by_original.get(original) or self.by_original.get(tool_names.without_r(original), [])
         # Another hash on an image's name marks another augmented copy, whose people lie elsewhere.

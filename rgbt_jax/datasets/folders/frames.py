@@ -4,11 +4,11 @@ import collections
 from collections.abc import Container, Sequence
 from pathlib import Path
 
-from rgbt_jax.cameras import four_channels, naming
+from rgbt_jax.cameras import four_channels, naming, tool_names
 from rgbt_jax.cameras.cameras import Cameras
 from rgbt_jax.cameras.images import read_header
 from rgbt_jax.datasets.folders.layout import TO_NAME_FOLDERS, Layout, Placed, images_by_camera
-from rgbt_jax.datasets.folders.pairing import FilePair, Pairing, in_order, lone_frames, match_names
+from rgbt_jax.datasets.folders.pairing import FilePair, Pairing, in_order, lone_frames, lone_stem, match_names
 from rgbt_jax.datasets.survey import Survey
 
 _OTHER = {"rgb": "aux", "aux": "rgb"}
@@ -30,11 +30,13 @@ def find_frames(
             frames += lone_frames(
                 {path: side[path] for path in pairing.orphans if path in side}, missing
             ).pairs
+        _check_split_partners(frames, survey)
         unnamed = unnamed if rgb else {}
     elif _marked_by_chance(rgb | second, unnamed):
         frames, unnamed = _one_camera(unnamed | rgb | second, "", layout, model, survey), {}
     elif bool(rgb) != bool(second) and (rgb or 2 * len(unnamed) <= len(second)):
         frames = _one_camera(rgb or second, "rgb" if rgb else "aux", layout, model, survey)
+        _check_unnamed_partners(rgb or second, unnamed, survey)
     else:
         seen = naming.some((path for paths in cameras.values() for path in list(paths)[:2]), 6) or "no images"
         survey.errors.append(
@@ -58,9 +60,31 @@ def _accepted(pairing: Pairing, survey: Survey) -> list[FilePair]:
     return list(pairing.pairs)
 
 
+def _check_split_partners(frames: Sequence[FilePair], survey: Survey) -> None:
+    """Roboflow splits each camera's project anew, which would put one scene into both train and val."""
+    first: dict[tuple, FilePair] = {}
+    for frame in frames:
+        if frame.missing and ".rf." in frame.rgb.name:
+            other = first.setdefault((frame.scene, tool_names.original(frame.stem)[0]), frame)
+            if other.missing != frame.missing:
+                message = f"{other.rgb} and {frame.rgb} are a pair in two splits. Split both cameras alike."
+                survey.say(survey.errors, "split pair", message)
+
+
 def _marked_by_chance(named: Placed, unnamed: Placed) -> bool:
     """Among many plain names, one such as photo_d.jpg that pairs with nothing is not another camera's."""
     return 2 * len(named) < len(unnamed) and not any(place.camera for place in named.values())
+
+
+def _check_unnamed_partners(named: Placed, unnamed: Placed, survey: Survey) -> None:
+    """Beside rgb/, a folder such as heat/ is likely the second camera, which must not drop out unseen."""
+    stems = set(map(lone_stem, named))
+    namesakes = [path for path in unnamed if lone_stem(path) in stems]
+    if 2 * len(namesakes) >= len(named) or len(unnamed) >= len(named) > 1:
+        (survey.errors if namesakes else survey.warnings).append(
+            f"{min(namesakes or unnamed)} and others like it may be a second camera's, but no word such as "
+            f"thermal/ says so. Name both cameras' folders, or only the one to use, in {TO_NAME_FOLDERS}."
+        )
 
 
 def _one_camera(
