@@ -1,41 +1,76 @@
 PYTHON ?= python3
-BIN := .venv/bin
-COMMA := ,
-CUDA := $(if $(shell nvidia-smi -L 2>/dev/null | grep '^GPU'),cuda)
-INSTALL = $(BIN)/pip install --quiet --constraint constraints.txt --editable
-PINS := setup.cfg constraints.txt
+# The newest Python for which every dependency has a wheel.
+NEWEST_PYTHON ?= 3.14
+COLAB_PYTHON ?= 3.13
+# Google publishes this list in the repository googlecolab/backend-info.
+COLAB_PINS ?= $(firstword $(wildcard pip-freeze.gpu.txt ../shared/notes/colab-pins.txt) pip-freeze.gpu.txt)
 
-.PHONY: demo install test lint benchmark constraints
+# The extra that suits this machine: cuda, cuda12 for an older card or driver, or none.
+CUDA := $(shell nvidia-smi --query-gpu=compute_cap,driver_version --format=csv,noheader 2>/dev/null | \
+	awk -F, '/^[0-9]/ { any = 1; if ($$1 + 0 < 7.5 || $$2 + 0 < 580) old = 12 } END { if (any) print "cuda" old }')
+# PyTorch's CUDA 13 libraries would overwrite JAX's CUDA 12 ones, so there it gets its own environment.
+DEV := $(if $(filter cuda12,$(CUDA)),.venv-dev,.venv)
+COMMA := ,
+DEV_EXTRAS := dev$(if $(filter cuda,$(CUDA)),$(COMMA)cuda)
+INSTALL = $(@D)/bin/pip install --quiet --constraint constraints.txt --editable
+PINS := setup.cfg constraints.txt
+export UV := .venv-uv/bin/uv
+
+.PHONY: demo install test lint benchmark constraints wheel-check oldest-check colab-check gpu-check
 
 demo: install
-	$(BIN)/rgbt train --config=demo
+	.venv/bin/rgbt train --config=demo
 
 install: .venv/installed
 
-test: .venv/installed-dev
-	$(BIN)/pytest --numprocesses=2 --dist=worksteal
+# On the CPU: the tests' many processes would each reserve most of a card's memory.
+test: $(DEV)/installed-dev
+	JAX_PLATFORMS=cpu CUDA_VISIBLE_DEVICES= $(DEV)/bin/pytest --numprocesses=2 --dist=worksteal
 
-lint: .venv/installed-dev
-	$(BIN)/ruff check .
-	$(BIN)/ruff format --check .
-	$(BIN)/mypy
-	$(BIN)/lint-imports --no-logo
+lint: $(DEV)/installed-dev
+	$(DEV)/bin/ruff check .
+	$(DEV)/bin/ruff format --check .
+	$(DEV)/bin/mypy
+	$(DEV)/bin/lint-imports --no-logo
 
-benchmark: .venv/installed-dev
-	$(BIN)/python -m benchmarks.run $(ARGS)
+benchmark: $(DEV)/installed-dev
+	$(DEV)/bin/python -m benchmarks.run $(ARGS)
 
-# Needs uv.
-constraints:
-	uv pip compile setup.cfg --universal --python-version 3.11 --extra dev --extra cuda \
+# $(1) is a Python version, and $(2) says which releases of the dependencies to take.
+define check_wheel
+	checks/environment $(1) .venv-$@
+	$(UV) build --quiet --clear --python .venv-$@ --out-dir dist
+	$(UV) pip install --quiet --python .venv-$@ --resolution $(2) --requirements setup.cfg --extra onnx dist/*.whl
+	.venv-$@/bin/python -m checks.commands
+endef
+
+wheel-check: $(UV)
+	$(call check_wheel,$(NEWEST_PYTHON),highest)
+
+oldest-check: $(UV)
+	$(call check_wheel,3.11,lowest-direct)
+
+colab-check: $(UV)
+	$(PYTHON) -m checks.colab --python=$(COLAB_PYTHON) --pins=$(COLAB_PINS) $(ARGS)
+
+gpu-check: install
+	.venv/bin/python -m checks.gpu $(ARGS)
+
+constraints: $(UV)
+	$(UV) pip compile setup.cfg --universal --python-version 3.11 --extra dev --extra cuda --extra cuda12 \
 		--no-header --no-annotate --quiet --output-file constraints.txt
 
-$(BIN)/pip:
-	$(PYTHON) -m venv .venv
+$(UV):
+	$(PYTHON) -m venv .venv-uv
+	.venv-uv/bin/pip install --quiet 'uv>=0.14'
 
-.venv/installed: $(PINS) | $(BIN)/pip
-	$(INSTALL) '.$(if $(CUDA),[cuda])'
+.venv/bin/pip .venv-dev/bin/pip:
+	$(PYTHON) -m venv $(@:/bin/pip=)
+
+.venv/installed: $(PINS) | .venv/bin/pip
+	$(INSTALL) '.$(if $(CUDA),[$(CUDA)])'
 	touch $@
 
-.venv/installed-dev: $(PINS) | $(BIN)/pip
-	$(INSTALL) '.[dev$(if $(CUDA),$(COMMA)cuda)]'
-	touch $@ .venv/installed
+$(DEV)/installed-dev: $(PINS) | $(DEV)/bin/pip
+	$(INSTALL) '.[$(DEV_EXTRAS)]'
+	touch $@ $(@D)/installed
