@@ -9,8 +9,8 @@ import jax
 import numpy as np
 
 from rgbt_jax.cameras.cameras import Cameras
+from rgbt_jax.formats.model_file import FILE_NAME, save_model
 from rgbt_jax.inference.model import Model
-from rgbt_jax.inference.model_file import FILE_NAME, save_model
 from rgbt_jax.tasks.evaluation import predict_split
 from rgbt_jax.training.devices import Devices
 from rgbt_jax.training.loop import Stage, Trainer
@@ -42,12 +42,16 @@ def epoch(work, tick):
 def evaluate(work, tick):
     weights = jax.device_put(work.weights)
     while True:
-        work.task.score(predict_split(work.task, weights, work.split), work.split.labels)
+        work.task.SCORING().score(predict_split(work.task.predictor, weights, work.split), work.split)
         tick()
 
 
+def _model(work):
+    return Model(work.task.predictor, jax.device_put(work.weights), Cameras(), work.task.SCORING())
+
+
 def predict(work, tick):
-    model, example = Model(work.task, jax.device_put(work.weights), Cameras()), work.split[0]
+    model, example = _model(work), work.split[0]
     while True:
         model.predict(example.rgb, example.aux)
         tick()
@@ -55,7 +59,7 @@ def predict(work, tick):
 
 def command(work, tick):
     """`rgbt predict` on a folder, from the start of its process."""
-    save_model(work.folder / FILE_NAME, Model(work.task, work.weights, Cameras()))
+    save_model(work.folder / FILE_NAME, _model(work))
     words = [sys.executable, "-m", "rgbt_jax", "predict", ".", "--rgb=rgb", "--aux=thermal", "--out=out"]
     cache = {"JAX_ENABLE_COMPILATION_CACHE": "true", "JAX_COMPILATION_CACHE_DIR": str(work.folder / "cache")}
     while True:

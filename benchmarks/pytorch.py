@@ -11,7 +11,6 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks.twin import counter, detector, layers
 from rgbt_jax.losses.density import density_target
-from rgbt_jax.pipeline.augment import resize, size_with_short_side
 from rgbt_jax.pipeline.batching import stack_pairs
 from rgbt_jax.structures import Prediction
 
@@ -65,8 +64,8 @@ class Twin:
         split = self.work.split
         loader = self._loader(split.__getitem__, 8 if self.tuned and DEVICE == "cuda" else 1, self._inputs)
         while True:
-            self.work.task.score(
-                [found for images in loader for found in self._predict(images)], split.labels
+            self.work.task.SCORING().score(
+                [found for images in loader for found in self._predict(images)], split
             )
             tick()
 
@@ -95,8 +94,7 @@ class Twin:
         )
 
     def _inputs(self, examples):
-        size = size_with_short_side(examples[0].labels.size, getattr(self.work.task, "short_side", 0))
-        return _tensors(stack_pairs([resize(example, size) for example in examples]))
+        return _tensors(self.work.task.predictor.prepare(examples))
 
     def _placed(self, images):
         return [

@@ -11,10 +11,10 @@ from rgbt_jax.configs.loading import load_config
 from rgbt_jax.datasets.generated import Scenes
 from rgbt_jax.drawing.overlays import save_picture
 from rgbt_jax.examples import Split
+from rgbt_jax.experiment.streams import augmentation_for
 from rgbt_jax.models.reconstructor import MaskedAutoencoder
 from rgbt_jax.models.weights import weight_shapes
 from rgbt_jax.ops.compilation import compute_dtype
-from rgbt_jax.pipeline.augment import Augmentation
 from rgbt_jax.pipeline.stream import Pipeline
 from rgbt_jax.tasks.kinds import TASKS
 from rgbt_jax.tasks.pretraining import Pretraining
@@ -58,13 +58,13 @@ class Workload:
         scenes = Scenes(size=(height, width), pairs=(min(pairs, _SCENES), 0, 0), **crowd).splits()["train"]
         self.split = _as_files(scenes, folder).select(np.arange(pairs) % len(scenes))
         settings = config.model.to_dict(), config[config.task].to_dict()
-        self.task = TASKS[config.task].for_data(*settings, scenes.labels, compute_dtype("auto"))
+        self.task = TASKS[config.task].for_data(
+            *settings, scenes, compute_dtype("auto"), config.data.short_side
+        )
         if self.model == "pretraining":
             self.task = Pretraining(MaskedAutoencoder(self.task.model.trunk()), **config.masking)
         batch_size = int(amount) if self.mode == "train" else 1
-        self.pipeline = Pipeline(
-            self.split, Augmentation(**config.data.augment), self.task.targets, batch_size, 0
-        )
+        self.pipeline = Pipeline(self.split, augmentation_for(config), self.task.targets, batch_size, 0)
         recipe = Recipe(**config["pretrain" if self.model == "pretraining" else "train"])
         # A tiny rate keeps random weights from diverging, at the same cost.
         self.recipe = dataclasses.replace(recipe, learning_rate=1e-9)

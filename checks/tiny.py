@@ -11,7 +11,7 @@ DETECTOR = (
         "model.head_heads": 1,
         "model.candidates": 16,
         "model.proposals": 8,
-        "detection.short_side": 0,
+        "data.short_side": 0,
         "detection.train_candidates": 16,
         "detection.train_proposals": 8,
         "detection.roi_samples": 8,

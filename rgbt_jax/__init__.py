@@ -27,7 +27,7 @@ __all__ = [
 
 
 def get_config(spec: str | Path) -> "ConfigDict":
-    """A preset by name or a config file, with an optional variant: "demo", "configs/rgbtcc.py:bl_late"."""
+    """A preset, a config file or a run's own config: "demo", "configs/rgbtcc.py:bl_late", "runs/demo"."""
     from rgbt_jax.configs.loading import load_config
 
     return load_config(str(spec))
@@ -42,10 +42,13 @@ def train_and_evaluate(config: "ConfigDict", workdir: str | Path) -> dict[str, A
 
 def load(path: str | Path, config: "ConfigDict | str | Path | None" = None, dtype: str = "auto") -> "Model":
     """Opens a run folder or a model file. `config` is needed only for a model with your own fusion block."""
-    from rgbt_jax.inference.model_file import load_model
+    from rgbt_jax.formats.model_file import read_model
+    from rgbt_jax.inference.model import Model
+    from rgbt_jax.ops.cards import require_working_card
 
+    require_working_card()
     loaded = get_config(config) if isinstance(config, str | Path) else config
-    return load_model(path, None if loaded is None else loaded.model.fusion, dtype)
+    return Model(**vars(read_model(path, None if loaded is None else loaded.model.fusion, dtype)))
 
 
 def load_zones(source: str | Path | Mapping[str, Any]) -> "Zones":

@@ -51,6 +51,10 @@ class Example:
     aux: Image
     labels: Labels
 
+    @classmethod
+    def unlabelled(cls, rgb: Image, aux: Image) -> "Example":
+        return cls(rgb, aux, Labels("", rgb.shape[:2], np.zeros((0, 2), np.float32)))
+
 
 @dataclasses.dataclass(frozen=True)
 class Split:

@@ -9,8 +9,6 @@ import rgbt_jax
 from rgbt_jax.datasets.dataset import open_dataset
 from rgbt_jax.ops.boxes import iou
 from rgbt_jax.ops.compilation import compiled
-from rgbt_jax.pipeline.augment import resize, size_with_short_side
-from rgbt_jax.pipeline.batching import stack_pairs
 
 _SIZES = {"under 30 px": (0, 30), "30 to 60 px": (30, 60), "over 60 px": (60, np.inf)}
 _COLUMNS = ("People", "RGB RPN finds", "Second RPN finds", "Either finds", "Missed", "False alarms")
@@ -27,7 +25,7 @@ def _tallies(model, split):
 
     @compiled
     def propose(params, pair):
-        network = model.task.model.bind({"params": params})
+        network = model.predictor.network.bind({"params": params})
         return [
             network.regions([scan], pair, network.candidates, network.proposals)
             for scan in network.scan(pair)[1]
@@ -35,11 +33,11 @@ def _tallies(model, split):
 
     for example in split:
         people, lighting = example.labels.boxes.xyxy[~example.labels.boxes.ignore], example.labels.lighting
-        scaled = resize(example, size_with_short_side(example.labels.size, model.task.short_side))
+        scaled = model.predictor.at_working_size(example)
         wanted = scaled.labels.boxes.xyxy[~example.labels.boxes.ignore]
-        proposals = jax.device_get(propose(model.params, stack_pairs([scaled])))
+        proposals = jax.device_get(propose(model.params, model.predictor.prepare([example])))
         rgb, aux = (_overlaps(wanted, rois.rgb[rois.valid]).any(axis=1) for rois in proposals)
-        (found,) = model.task.predict(model.params, [example])
+        (found,) = model.predictor.predict(model.params, [example])
         boxes, missed = found.boxes[: found.count], np.ones(len(people), bool)
         for box, hits in zip(boxes, _overlaps(boxes, people), strict=True):
             if (hits & missed).any():

@@ -6,12 +6,13 @@ import dataclasses
 import numpy as np
 
 import rgbt_jax
-from rgbt_jax.configs.loading import load_config
 from rgbt_jax.datasets.dataset import open_dataset
+from rgbt_jax.datasets.generated import Scenes
 from rgbt_jax.examples import Split
 from rgbt_jax.pipeline.augment import crop
-from rgbt_jax.tasks.counting import Counting
 from rgbt_jax.tasks.evaluation import predict_split
+
+CROWDS = Scenes(size=(480, 640), people=(0, 500), heights=(12.0, 40.0), pairs=(80, 8, 24))
 
 _FAULTS = {
     "rgb_black": lambda example: dataclasses.replace(example, rgb=np.zeros_like(example.rgb)),
@@ -20,35 +21,21 @@ _FAULTS = {
 }
 
 
-def headline(scores):
-    """The count error or AP50."""
-    return scores["game"][0] if "game" in scores else scores["ap50"]
-
-
 def under_faults(model, split):
-    figures = {name: _score(model, _changed(split, fault)) for name, fault in _FAULTS.items()}
-    if isinstance(model.task, Counting):
-        figures["quarters"] = _quarters_difference(model, split)
-    elif model.task.model.undo_drift:
-        task = dataclasses.replace(model.task, model=model.task.model.clone(undo_drift=False))
-        figures["without_undo_drift"] = _score(dataclasses.replace(model, task=task), split)
-    return figures
+    return {name: _score(model, _changed(split, fault)) for name, fault in _FAULTS.items()}
 
 
-def by_crowd_size(model, scenes):
+def without_undo_drift(model, split):
+    predictor = model.predictor.replace(network=model.predictor.network.clone(undo_drift=False))
+    return {"without_undo_drift": _score(dataclasses.replace(model, predictor=predictor), split)}
+
+
+def by_crowd_size(model, _):
     """The count error on new generated scenes that all hold the same number of people."""
     sized = (
-        dataclasses.replace(scenes, people=(people, people), pairs=(0, 0, 6)) for people in (0, 10, 100, 500)
+        dataclasses.replace(CROWDS, people=(people, people), pairs=(0, 0, 6)) for people in (0, 10, 100, 500)
     )
     return {f"of_{each.people[0]}": _score(model, each.splits()["test"]) for each in sized}
-
-
-def rescaled(model, train, split):
-    """The count error of a model from another recipe, once it is given the preset's scale and floor."""
-    task = dataclasses.replace(
-        model.task, calibrate_scale=True, floor=load_config("own_count").counting.floor
-    )
-    return _score(dataclasses.replace(model, task=task, params=task.rescaled(model.params, train)), split)
 
 
 def _shifted(image):
@@ -57,7 +44,8 @@ def _shifted(image):
 
 
 def _score(model, split):
-    return headline(model.task.score(predict_split(model.task, model.params, split), split.labels))
+    scores = model.scoring.score(predict_split(model.predictor, model.params, split), split)
+    return model.scoring.headline(scores)["score"]
 
 
 def _changed(split, change):
@@ -68,7 +56,7 @@ def _changed(split, change):
     return Split([change(example).labels for example in split], read)
 
 
-def _quarters_difference(model, split):
+def against_quarters(model, split):
     """The mean difference between a frame's count and its quarters' sum, over the mean count."""
 
     def counts(row, column):
@@ -76,11 +64,13 @@ def _quarters_difference(model, split):
             height, width = (side // 2 for side in example.labels.size)
             return crop(example, row * height, column * width, height, width)
 
-        return [found.count for found in predict_split(model.task, model.params, _changed(split, quarter))]
+        return [
+            found.count for found in predict_split(model.predictor, model.params, _changed(split, quarter))
+        ]
 
-    whole = np.array([found.count for found in predict_split(model.task, model.params, split)])
+    whole = np.array([found.count for found in predict_split(model.predictor, model.params, split)])
     summed = np.sum([counts(row, column) for row, column in np.ndindex(2, 2)], axis=0)
-    return float(np.abs(whole - summed).mean() / whole.mean())
+    return {"quarters": float(np.abs(whole - summed).mean() / whole.mean())}
 
 
 def main():

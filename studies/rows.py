@@ -3,9 +3,8 @@
 import dataclasses
 
 from rgbt_jax.configs.loading import load_config
-from rgbt_jax.datasets.generated import Scenes
-from rgbt_jax.pipeline.augment import Augmentation
 from rgbt_jax.training.optimizers import Recipe
+from studies.measures import CROWDS, against_quarters, by_crowd_size, under_faults, without_undo_drift
 
 
 @dataclasses.dataclass(frozen=True)
@@ -16,8 +15,7 @@ class Row:
     data: str
     changes: dict = dataclasses.field(default_factory=dict)
     seeds: int = 2
-    faults: bool = False  # also score under each fault of a camera
-    rescale: bool = False  # also score with the preset's scale and floor
+    measures: tuple = ()  # of studies/measures.py: each takes the model and the scored split
 
     def config(self, seed):
         config = load_config(self.preset)
@@ -27,20 +25,15 @@ class Row:
         return config
 
 
-CROWDS = Scenes(size=(480, 640), people=(0, 500), heights=(12.0, 40.0), pairs=(80, 8, 24))
-
 _SHORT_COUNT = {"train.steps": 400}
 _SHORT_DETECT = {"train.steps": 300, "model.undo_drift": False}
 _PAPER_RECIPE = {
-    # The paper has no floor. The scored frames choose one, which can only help it.
-    "counting.calibrate_floor": True,
-    "counting.floor": 0.0,
-    "counting.calibrate_scale": False,
     "data.batch_size": 1,
-    "data.augment": dataclasses.asdict(Augmentation()),
+    "data.augment": load_config("rgbtcc").data.augment.to_dict(),
     "train": dataclasses.asdict(Recipe(2800, learning_rate=1e-5, weight_decay=1e-4)),
 }
 _RANDOM = {"imagenet": ""}
+_ON_CROWDS = (under_faults, against_quarters, by_crowd_size)
 _COUNTERS = {
     "RGB alone": {"model.fusion": "rgb"},
     "Thermal alone": {"model.fusion": "aux"},
@@ -60,18 +53,18 @@ _DETECTORS = {
 }
 
 ROWS = (
-    Row("own_count", "own_count", "val", seeds=3, faults=True),
-    Row("own_detect", "own_detect", "val", faults=True),
+    Row("own_count", "own_count", "val", seeds=3, measures=(under_faults, against_quarters)),
+    Row("own_detect", "own_detect", "val", measures=(under_faults, without_undo_drift)),
     *(
         Row(name, "own_count", "held_out", _SHORT_COUNT | changes, seeds=3 if name == "MAT" else 2)
         for name, changes in _COUNTERS.items()
     ),
     Row("MAT, a quarter of the time", "own_count", "held_out", {"train.steps": 240}, seeds=3),
     Row("MAT, the same time", "own_count", "held_out", {"train.steps": 2200}, seeds=1),
-    Row("MAT, the paper's recipe", "own_count", "held_out", _PAPER_RECIPE | _RANDOM, seeds=3, rescale=True),
-    Row("MAT, the paper's recipe from ImageNet", "own_count", "held_out", _PAPER_RECIPE, 1, rescale=True),
+    Row("MAT, the paper's recipe", "own_count", "held_out", _PAPER_RECIPE | _RANDOM, seeds=3),
+    Row("MAT, the paper's recipe from ImageNet", "own_count", "held_out", _PAPER_RECIPE, 1),
     *(
-        Row(name, "own_count", "generated", _SHORT_COUNT | changes, faults=name == "MAT")
+        Row(name, "own_count", "generated", _SHORT_COUNT | changes, measures=_ON_CROWDS * (name == "MAT"))
         for name, changes in (_COUNTERS | _FROM_RANDOM).items()
     ),
     *(Row(name, f"own_detect:{variant}", "held_out", _SHORT_DETECT) for name, variant in _DETECTORS.items()),

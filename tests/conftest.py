@@ -4,6 +4,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
+import filelock
 import pytest
 from hypothesis import settings
 
@@ -12,11 +13,14 @@ from tests import runs
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
 
-# Tests and the commands they start share compiled programs, and keep out of the user's own folders.
+# Tests and the commands they start share compiled programs, also with the next run. They keep out of the
+# user's own folders.
 _scratch = tempfile.mkdtemp(prefix="rgbt-tests-")
 atexit.register(shutil.rmtree, _scratch, ignore_errors=True)
-os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", f"{_scratch}/compiled")
-os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.2"
+os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(Path(__file__).parents[1] / ".pytest_cache/compiled"))
+os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
+# These programs are tiny, so optimising their machine code would take longer than it saves.
+os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0")
 os.environ["TFDS_DATA_DIR"] = f"{_scratch}/tfds"
 # On a GPU, float32 products are otherwise rounded too far for the comparisons with PyTorch.
 os.environ["JAX_DEFAULT_MATMUL_PRECISION"] = "highest"
@@ -30,9 +34,23 @@ def real_data():
     return Path(os.environ["RGBT_TEST_DATA"]).resolve()
 
 
+def _shared_run(factory, name, config):
+    """Trained once, by whichever worker asks first. Its timeline lies beside it."""
+    base = factory.getbasetemp()
+    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / name
+    folder.mkdir(exist_ok=True)
+    with filelock.FileLock(folder / "lock"):
+        if not (folder / "run" / "report.html").exists():
+            runs.finish(runs.start(folder / "run", config=config, TIMELINE=str(folder / "timeline")))
+    return folder / "run"
+
+
 @pytest.fixture(scope="session")
 def tiny_run(tmp_path_factory):
     """A finished run of tests/tiny.py. Copy it before changing it."""
-    workdir = tmp_path_factory.mktemp("tiny") / "run"
-    runs.finish(runs.start(workdir))
-    return workdir
+    return _shared_run(tmp_path_factory, "counter", runs.TINY)
+
+
+@pytest.fixture(scope="session")
+def tiny_detector(tmp_path_factory):
+    return _shared_run(tmp_path_factory, "detector", f"{runs.TINY}:detect")

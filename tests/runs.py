@@ -9,16 +9,8 @@ from pathlib import Path
 TINY = str(Path(__file__).with_name("tiny.py"))
 
 
-def start(workdir, *arguments, config=TINY, **environment):
-    command = [
-        sys.executable,
-        "-m",
-        "rgbt_jax",
-        "train",
-        f"--config={config}",
-        f"--workdir={workdir}",
-        *arguments,
-    ]
+def start(workdir, *arguments, config=TINY, launcher=("-m", "rgbt_jax"), **environment):
+    command = [sys.executable, *launcher, "train", f"--config={config}", f"--workdir={workdir}", *arguments]
     return subprocess.Popen(command, env=os.environ | environment, stderr=subprocess.PIPE, text=True)
 
 

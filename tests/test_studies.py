@@ -1,7 +1,7 @@
 import json
 import shutil
 
-from rgbt_jax.configs.loading import check_numbers
+from rgbt_jax.configs.loading import check_values
 from rgbt_jax.datasets.generated import Scenes
 from studies.rows import ROWS, Row
 from studies.run import record_path, tables
@@ -11,7 +11,7 @@ from tests import runs
 
 def test_every_row_is_a_valid_config_with_a_folder_of_its_own(tmp_path):
     for row in ROWS:
-        check_numbers(row.config(seed=0))
+        check_values(row.config(seed=0))
     assert len({record_path(tmp_path, row, 0) for row in ROWS}) == len(ROWS)
 
 

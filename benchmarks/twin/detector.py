@@ -193,8 +193,10 @@ class Detector(nn.Module):
 
         rois, targets = [], []
         proposed = self.regions(anchors, scans, rgb.shape[2:], task.train_candidates, task.train_proposals)
-        for pairs, (people, ignored), (aux_people, _) in zip(proposed, *labels, strict=True):
+        for pairs, (people, ignored), (aux_people, aux_ignored) in zip(proposed, *labels, strict=True):
             pairs = torch.cat([pairs, paired(people, aux_people, self.model.pair_iou)])
+            # Someone whom only the second camera shows is a person too.
+            people, ignored = paired(people, aux_people, 0.05)[:, 0], torch.cat([ignored, aux_ignored])
             index, matched = sample(
                 pairs[:, 0], people, ignored, task.roi_samples, task.roi_positive_share, 0.5, 0.5
             )

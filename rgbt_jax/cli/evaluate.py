@@ -1,11 +1,12 @@
 """Score a model on a labelled folder or a benchmark."""
 
 import argparse
+import functools
 import json
+import operator
 from pathlib import Path
 
 from rgbt_jax.cli.model_arguments import add_model_arguments, open_model
-from rgbt_jax.cli.scores import format_scores
 from rgbt_jax.errors import InputError
 
 
@@ -14,24 +15,29 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--data", required=True, metavar="DIR", help="your own folder, or a benchmark as downloaded"
     )
-    parser.add_argument("--split", help="default: val, or all of a folder without splits")
+    parser.add_argument(
+        "--split", help="train, val, test or all (default: val, or all of a folder without splits)"
+    )
+    parser.add_argument("--rgb_folder", default="", help="the RGB camera's folder, if no word names it")
+    parser.add_argument("--aux_folder", default="", help="the second camera's, likewise")
     parser.add_argument("--data_dir", default="", metavar="DIR", help="where TFDS keeps its builds")
     parser.add_argument(
         "--results", type=Path, metavar="FILE", help="write a detector's boxes for `rgbt score`"
     )
-    parser.add_argument("--plot", type=Path, metavar="FILE", help="draw a detector's miss rate against FPPI")
+    parser.add_argument(
+        "--plot", type=Path, metavar="FILE", help="draw the miss rate, or predicted against true counts"
+    )
     parser.add_argument("--json", action="store_true", help="print one JSON object")
 
 
 def run(args: argparse.Namespace) -> None:
     from rgbt_jax.datasets.dataset import open_dataset
     from rgbt_jax.metrics.result_files import write_results
-    from rgbt_jax.tasks.detection import Detection
     from rgbt_jax.tasks.evaluation import predict_split
 
     model = open_model(args)
-    if (args.results or args.plot) and not isinstance(model.task, Detection):
-        raise InputError(f"--results and --plot need a detector, and {args.model} is a counter.")
+    if args.results and "boxes" not in model.predictor.OUTPUTS:
+        raise InputError(f"--results writes boxes, and {args.model} gives none. Use a detector.")
     classes = model.provenance["classes"]
     dataset = open_dataset(
         "auto",
@@ -39,20 +45,26 @@ def run(args: argparse.Namespace) -> None:
         data_dir=args.data_dir,
         classes=classes,
         cameras=model.cameras,
-        hold_out=bool(args.split),
+        hold_out=args.split not in (None, "all"),
+        holdout=model.provenance["holdout"],
+        rgb_folder=args.rgb_folder,
+        aux_folder=args.aux_folder,
     )
     name = args.split or ("all" if "all" in dataset.splits else "val")
-    if not (split := dataset.splits.get(name)):
+    splits = {key: split for key, split in dataset.splits.items() if name in (key, "all")}
+    if not splits:
         raise InputError(
             f"{args.data} has no labelled pairs for {name}. Give --split one of: {', '.join(dataset.splits)}."
         )
-    predictions = predict_split(model.task, model.params, split)
-    scores = model.task.score(predictions, split.labels)
+    split = model.usable(functools.reduce(operator.add, splits.values()))
+    scoring = model.scoring.for_dataset(dataset)
+    predictions = predict_split(model.predictor, model.params, split)
+    scores = scoring.score(predictions, split)
     if args.results:
         write_results(args.results, predictions)
-    if args.plot and isinstance(model.task, Detection):
-        from rgbt_jax.drawing.curves import plot_miss_rate
-
-        plot_miss_rate(model.task.curves(predictions, split.labels), name).savefig(args.plot)
+    if args.plot:
+        *_, figure = scoring.overview(predictions, split.labels)
+        figure.axes[0].set_title(name)
+        figure.savefig(args.plot)
     summary = scores | {"split": name, "pairs": len(split), "partial": dataset.partial}
-    print(json.dumps(summary) if args.json else format_scores(name, scores, dataset.partial))
+    print(json.dumps(summary) if args.json else scoring.describe(name, scores, dataset.partial))

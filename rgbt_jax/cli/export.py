@@ -86,10 +86,10 @@ def _parse_size(text: str) -> tuple[int, int]:
 
 
 def _given_pair(model: "Model", rgb: Path, aux: Path, size: tuple[int, int] | None) -> "Example":
-    from rgbt_jax.inference.export.resizing import unlabelled
+    from rgbt_jax.examples import Example
     from rgbt_jax.pipeline.augment import resize
 
-    pair = unlabelled(*model.cameras.prepare(rgb.expanduser(), aux.expanduser()))
+    pair = Example.unlabelled(*model.cameras.prepare(rgb.expanduser(), aux.expanduser()))
     return resize(pair, size) if size else pair
 
 

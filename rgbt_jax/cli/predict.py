@@ -86,8 +86,7 @@ def _are_videos(args: argparse.Namespace) -> bool:
 
 def _open_model(args: argparse.Namespace) -> "Model":
     model = open_model(args)
-    if not (args.rgb and args.aux):
-        model.require_cameras(rgb=args.rgb is not None, aux=args.aux is not None)
+    model.require_cameras(rgb=args.rgb is not None, aux=args.aux is not None)
     return model
 
 
@@ -109,10 +108,12 @@ def _predict_videos(args: argparse.Namespace) -> "Outcome":
 
 def _predict_images(args: argparse.Namespace) -> "Outcome":
     from rgbt_jax.datasets.folders.pairing import pair_paths
-    from rgbt_jax.datasets.folders.single_paths import single_paths
+    from rgbt_jax.datasets.folders.single_paths import holds_both_cameras, single_paths
     from rgbt_jax.inference.folders import predict_files
 
     pairs: Sequence[tuple[str, Path | None, Path | None]]
+    if not (args.rgb and args.aux) and holds_both_cameras(args.rgb or args.aux):
+        args.rgb = args.aux = args.rgb or args.aux
     if args.rgb and args.aux:
         pairs = pair_paths(args.rgb, args.aux)
     elif args.rgb:

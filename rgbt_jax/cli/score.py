@@ -4,7 +4,6 @@ import argparse
 import json
 from pathlib import Path
 
-from rgbt_jax.cli.scores import format_scores
 from rgbt_jax.errors import InputError
 
 
@@ -28,6 +27,7 @@ def run(args: argparse.Namespace) -> None:
     from rgbt_jax.labels.kaist_files import read_test_labels
     from rgbt_jax.metrics.protocols import BENCHMARKS
     from rgbt_jax.metrics.result_files import read_results
+    from rgbt_jax.tasks.detection.scoring import BoxScoring
 
     protocol = BENCHMARKS[args.protocol]
     labels = read_test_labels(args.labels)
@@ -40,4 +40,4 @@ def run(args: argparse.Namespace) -> None:
             plot_miss_rate(protocol.curves(predictions, labels), args.results.stem).savefig(args.plot)
         except (OSError, ValueError) as error:
             raise InputError(f"Cannot write {args.plot}: {error}. Give --plot another name.") from None
-    print(json.dumps(scores) if args.json else format_scores(args.results.name, scores))
+    print(json.dumps(scores) if args.json else BoxScoring.describe(args.results.name, scores))

@@ -1,6 +1,7 @@
 """Turn finished runs into the papers' tables, with mean and spread over seeds."""
 
 import argparse
+import logging
 import sys
 from pathlib import Path
 
@@ -14,10 +15,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from rgbt_jax.reporting.formats import formatted
+    from rgbt_jax.formats.run_files import is_run_folder
+    from rgbt_jax.reporting.markup import formatted
     from rgbt_jax.reporting.runs import Run
     from rgbt_jax.reporting.tables import tables
 
-    sys.stdout.buffer.write(
-        formatted(tables([Run.read(folder) for folder in args.runs], args.split), args.format)
-    )
+    # `runs/*` also names what other commands have left there. With no run at all, say what is wrong.
+    others = [path for path in args.runs if path.exists() and not is_run_folder(path)]
+    folders = [path for path in args.runs if path not in others] or args.runs
+    runs = [Run.read(folder) for folder in folders]
+    if others:
+        logging.getLogger(__name__).warning(
+            "Passing over what is not a run: %s.", ", ".join(map(str, others))
+        )
+    sys.stdout.buffer.write(formatted(tables(runs, args.split), args.format))

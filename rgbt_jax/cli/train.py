@@ -3,16 +3,14 @@
 import argparse
 from pathlib import Path
 
-from rgbt_jax.cli.scores import format_scores
 from rgbt_jax.errors import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--config",
-        required=True,
         metavar="NAME[:VARIANT]",
-        help="a preset, such as demo or own_count, or a file",
+        help="a preset, such as demo or own_count, or a file (default: the config that --workdir holds)",
     )
     parser.add_argument("--workdir", type=Path, help="the run folder (default: runs/NAME_VARIANT)")
     hosts = parser.add_argument_group("several hosts, each running this command on a shared run folder")
@@ -36,10 +34,14 @@ def _overrides(words: list[str]) -> dict[str, str]:
 
 
 def run(args: argparse.Namespace) -> None:
+    if not (args.config or (args.workdir and args.workdir.expanduser().is_dir())):
+        raise InputError("Give --config to start a run, or the --workdir of a run to go on with.")
+
     import jax
 
     import rgbt_jax
     from rgbt_jax.configs.loading import load_config, run_name
+    from rgbt_jax.tasks.kinds import TASKS
 
     if args.hosts > 1:
         if not args.coordinator or not 0 <= args.host < args.hosts:
@@ -51,15 +53,18 @@ def run(args: argparse.Namespace) -> None:
             cluster_detection_method="deactivate",
             coordinator_bind_address=args.coordinator,
         )
-    config = load_config(args.config, _overrides(args.overrides))
+    config = load_config(args.config or str(args.workdir.expanduser().absolute()), _overrides(args.overrides))
     workdir = args.workdir or Path("runs", run_name(args.config))
     results = rgbt_jax.train_and_evaluate(config, workdir)
     if args.host:
         return
-    print(f"Scores of step {results['best_step']}, the best on val, on {results['data']} data:")
+    if "folds" in results:
+        print(f"Mean scores of the {len(results['folds'])} runs in {workdir}, each tested on its own fold:")
+    else:
+        print(f"Scores of step {results['best_step']}, the best on val, on {results['data']} data:")
     for split in ("val", "test"):
         if split in results:
-            print(format_scores(split, results[split], results["partial"]))
+            print(TASKS[config.task].SCORING.describe(split, results[split], results["partial"]))
     for label, name in (
         ("Model:", "model.safetensors"),
         ("Pictures:", "pictures"),

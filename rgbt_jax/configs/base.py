@@ -1,55 +1,78 @@
-"""Every key that a config has, with its default. A preset changes what it needs."""
+"""Each key's default, and what the presets share. `formats/keys.py` says what the keys mean."""
 
 import dataclasses
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from flax import traverse_util
 from ml_collections import ConfigDict, FieldReference
 
 from rgbt_jax.datasets.generated import Scenes
 from rgbt_jax.errors import InputError
+from rgbt_jax.formats.keys import keys_of
 from rgbt_jax.pipeline.augment import Augmentation
+from rgbt_jax.tasks.kinds import TASKS
+from rgbt_jax.tasks.pretraining import Pretraining
 from rgbt_jax.training.optimizers import Recipe
 
 IMAGENET_VGG16, IMAGENET_VGG19 = "timm/vgg16.tv_in1k", "timm/vgg19.tv_in1k"
+
+# For the keys that are no field of a class.
+_DEFAULTS = {
+    "seed": 0,
+    "dtype": "auto",
+    "parallel": "jit",
+    "accumulate": 1,
+    "init_from": "",
+    "imagenet": "",
+    "log_every": 50,
+    "checkpoint_every": 500,
+    "eval_every": 0,
+    "data.name": "folder",
+    "data.root": "",
+    "data.data_dir": "",
+    "data.classes": ("person",),
+    "data.rgb_folder": "",
+    "data.aux_folder": "",
+    "data.holdout": "balanced",
+    "data.folds": 0,
+    "data.fold": -1,
+    "data.rig": "",
+    "data.train_frames": "",
+    "data.short_side": 0,
+    "data.batch_size": 1,
+}
 
 # Dotted keys with their values, or a function that changes the config.
 Variant = dict[str, Any] | Callable[[ConfigDict], None]
 
 
-def base_config(task: str, model: dict[str, Any], settings: dict[str, Any]) -> ConfigDict:
-    """`model` holds the network's fields, and `settings` the task's, which go under the task's name."""
-    return ConfigDict(
-        {
-            "task": task,  # "counting" or "detection"
-            "seed": 0,
-            "dtype": "auto",  # float32 on a CPU, bfloat16 elsewhere
-            "parallel": "jit",  # or "pmap"
-            "accumulate": 1,  # parts that each device splits its share of a batch into, to save memory
-            "init_from": "",  # a model file or run folder to start from; it replaces pretraining
-            "imagenet": "",  # VGG weights: a Hugging Face repository or a .safetensors file
-            "log_every": 50,
-            "checkpoint_every": 500,
-            "eval_every": 0,  # steps between validations; there is always one at the end
-            "data": {
-                "name": "folder",  # a benchmark's name, "folder" or "generated"
-                "root": "",
-                "data_dir": "",  # where TFDS keeps its builds
-                "classes": ("person",),
-                "rig": "",
-                "train_frames": "",  # for KAIST: a file that lists the frames to train on
-                "batch_size": 1,  # over all devices
-                "augment": dataclasses.asdict(Augmentation()),
-                "generated": dataclasses.asdict(Scenes()),
-            },
-            # The fusion is a name or a module class.
-            "model": model | {"fusion": FieldReference(model["fusion"], field_type=object)},
-            task: settings,
-            "masking": {"rectangles": (4, 12), "rectangle_sides": (0.1, 0.3)},
-            "pretrain": dataclasses.asdict(Recipe()),
-            "train": dataclasses.asdict(Recipe()),
-        }
-    ).lock()
+def base_config(task: str) -> ConfigDict:
+    """The network's fields go under `model`, and the task's under the task's name."""
+    keys, kind = keys_of(task), TASKS[task]
+    sections = {
+        "model": kind.PREDICTOR.NETWORK,
+        task: kind,
+        "data.augment": Augmentation,
+        "data.generated": Scenes,
+        "masking": Pretraining,
+        "pretrain": Recipe,
+        "train": Recipe,
+    }
+    defaults = {
+        f"{section}.{field.name}": field.default
+        for section, cls in sections.items()
+        for field in dataclasses.fields(cls)
+    }
+    defaults |= _DEFAULTS | {"task": task}
+    return as_config({key: defaults[key] for key in keys})
+
+
+def as_config(settings: Mapping[str, Any]) -> ConfigDict:
+    """From dotted keys."""
+    # The fusion is a name or a module class.
+    fusion = FieldReference(settings["model.fusion"], field_type=object)
+    return ConfigDict(traverse_util.unflatten_dict({**settings, "model.fusion": fusion}, sep=".")).lock()
 
 
 def use_quick_recipe(config: ConfigDict) -> None:
@@ -70,10 +93,8 @@ def use_tuned_recipe(config: ConfigDict) -> None:
     use_tuned_augmentation(config)
     use_quick_recipe(config)
     config.train.update(optimizer="muon", learning_rate=2e-4, steps=config.train.steps // 2)
-    config.imagenet = IMAGENET_VGG19 if config.model.get("backbone") == "bl" else IMAGENET_VGG16
+    config.imagenet = IMAGENET_VGG16
     config.pretrain.steps = 0
-    if config.task == "counting":
-        config.counting.calibrate_scale = True
 
 
 def apply_variant(config: ConfigDict, variant: str, variants: Mapping[str, Variant]) -> ConfigDict:

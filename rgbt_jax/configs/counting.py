@@ -4,7 +4,7 @@ from typing import Any
 
 from ml_collections import ConfigDict
 
-from rgbt_jax.configs.base import base_config, use_quick_recipe
+from rgbt_jax.configs.base import IMAGENET_VGG19, Variant, base_config, use_quick_recipe, use_tuned_recipe
 
 _HEADS: dict[str, dict[str, Any]] = {
     "bl": {"model.output": "absolute", "model.density_unit": 1.0, "counting.objective": "bayesian"},
@@ -27,30 +27,19 @@ TABLE_ROWS = {
 }
 
 
+def _use_tuned_recipe(config: ConfigDict) -> None:
+    use_tuned_recipe(config)
+    config.counting.calibrate_scale = True
+    if config.model.backbone == "bl":
+        config.imagenet = IMAGENET_VGG19
+
+
+BENCHMARK_VARIANTS: dict[str, Variant] = {**TABLE_ROWS, "tuned": _use_tuned_recipe}
+
+
 def counting_config() -> ConfigDict:
     """BL+MAT, with the paper's optimiser and no number of steps."""
-    model = {
-        "backbone": "bl",
-        "fusion": "mat",
-        "width": 0.7,
-        "fusion_dim": 128,
-        "fusion_heads": 4,
-        "dropout": 0.1,
-        "output": "absolute",
-        "density_unit": 1.0,
-        "weight_init": "he",
-        "remat": False,
-    }
-    settings = {
-        "objective": "bayesian",
-        "sigma_bounds": (2.0, 24.0),
-        "published_protocol": False,
-        "calibrate_scale": False,
-        "calibrate_floor": False,
-        "floor": 0.0,
-    }
-    config = base_config("counting", model, settings)
-    config.pretrain.learning_rate = 1e-4
+    config = base_config("counting")
     config.train.learning_rate = 1e-5
     return config
 

@@ -1,14 +1,11 @@
 """What the detection presets share."""
 
-import dataclasses
 from typing import Any
 
 from ml_collections import ConfigDict
 
 from rgbt_jax.configs.base import IMAGENET_VGG16, Variant, base_config, use_quick_recipe, use_tuned_recipe
-from rgbt_jax.models.detector import Detector
 from rgbt_jax.pipeline.augment import size_with_short_side
-from rgbt_jax.tasks.detection import Detection
 
 _NO_CONTENT_LOSS = {"detection.content_weight": 0.0}
 _NO_MFT = {"model.head": "concatenation", **_NO_CONTENT_LOSS}
@@ -23,14 +20,9 @@ TABLE_ROWS: dict[str, dict[str, Any]] = {
 }
 
 
-def _defaults(cls: type, *hidden: str) -> dict[str, Any]:
-    return {field.name: field.default for field in dataclasses.fields(cls) if field.name not in hidden}
-
-
 def detection_config() -> ConfigDict:
     """The paper's model and Faster R-CNN's optimiser, with no number of steps."""
-    model = _defaults(Detector, "dtype", "parent", "name")
-    config = base_config("detection", model, _defaults(Detection, "model", "min_height", "most_boxes"))
+    config = base_config("detection")
     config.imagenet = IMAGENET_VGG16
     config.data.augment.flip = 0.5
     # The transformers are new and VGG has no normalisation, so the first steps need warm-up and clipping.
@@ -43,7 +35,7 @@ def benchmark_config(name: str, frame: tuple[int, int], epoch: int) -> ConfigDic
     """Six epochs of whole frames at the paper's scale of 600."""
     config = detection_config()
     config.data.name = config.detection.protocol = name
-    config.data.augment.short_side = config.detection.short_side = 600
+    config.data.short_side = 600
     config.data.augment.crop = size_with_short_side(frame, 600)
     config.train.steps = 6 * epoch
     config.eval_every = config.checkpoint_every = epoch // 2

@@ -5,7 +5,7 @@ from ml_collections import ConfigDict
 from rgbt_jax.configs.base import apply_variant, use_tuned_augmentation
 from rgbt_jax.configs.detection import TABLE_ROWS, small_detection_config
 from rgbt_jax.models.detector import Detector
-from rgbt_jax.tasks.detection import Detection
+from rgbt_jax.tasks.detection.training import Detection
 
 _PAPER_MODEL = (
     "width",
@@ -32,7 +32,7 @@ def get_config(variant: str = "") -> ConfigDict:
     config = small_detection_config()
     config.model.undo_drift = True
     config.data.batch_size = 4
-    config.data.augment.short_side = config.detection.short_side = 480
+    config.data.short_side = 480
     config.data.augment.update(crop=(192, 160), near_people=0.6)
     use_tuned_augmentation(config)
     config.train.update(steps=2500, optimizer="muon", learning_rate=6e-4)

@@ -2,8 +2,8 @@
 
 from ml_collections import ConfigDict
 
-from rgbt_jax.configs.base import apply_variant, use_tuned_recipe
-from rgbt_jax.configs.counting import TABLE_ROWS, counting_config
+from rgbt_jax.configs.base import apply_variant
+from rgbt_jax.configs.counting import BENCHMARK_VARIANTS, counting_config
 
 _EPOCH = 1030
 
@@ -15,4 +15,4 @@ def get_config(variant: str = "") -> ConfigDict:
     config.pretrain.steps = 100 * _EPOCH
     config.train.update(steps=200 * _EPOCH, weight_decay=1e-4)
     config.eval_every = config.checkpoint_every = _EPOCH
-    return apply_variant(config, variant, {**TABLE_ROWS, "tuned": use_tuned_recipe})
+    return apply_variant(config, variant, BENCHMARK_VARIANTS)

@@ -21,7 +21,7 @@ _RED = (255, 40, 40)
 
 def draw_mistakes(example: Example, prediction: Prediction) -> Picture:
     """Both cameras under the prediction, with the labels on top."""
-    picture, labels = draw_prediction(example.rgb, example.aux, prediction), example.labels
+    picture, labels = draw_prediction([example.rgb, example.aux], prediction), example.labels
     for left in (0, example.rgb.shape[1]):
         if prediction.boxes is None or labels.boxes is None:
             picture = draw_points(picture, np.add(labels.points, (left, 0)), WHITE)

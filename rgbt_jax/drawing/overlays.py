@@ -66,15 +66,15 @@ def draw_density(image: Image, density: Float[np.ndarray, "rows columns"]) -> Pi
     return as_picture((1 - opacity) * image + opacity * colours)
 
 
-def draw_prediction(rgb: Image, aux: Image, prediction: Prediction) -> Picture:
-    """Both cameras side by side, under the density or the boxes that count."""
+def draw_prediction(images: Sequence[Image], prediction: Prediction) -> Picture:
+    """The cameras side by side, under the density or the boxes that count."""
     if prediction.density is not None:
-        views = [draw_density(image, prediction.density) for image in (rgb, aux)]
+        views = [draw_density(image, prediction.density) for image in images]
     else:
         assert prediction.boxes is not None and prediction.scores is not None
         shown = int(prediction.count)
         captions = [f"{score:.2f}" for score in prediction.scores[:shown]]
-        views = [draw_boxes(image, prediction.boxes[:shown], YELLOW, captions) for image in (rgb, aux)]
+        views = [draw_boxes(image, prediction.boxes[:shown], YELLOW, captions) for image in images]
     return draw_title(np.hstack(views), f"count {round(prediction.count, 1) + 0:g}")
 
 

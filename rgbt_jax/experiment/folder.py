@@ -1,25 +1,17 @@
 """The run folder: one run at a time, and only ever the same experiment."""
 
 import contextlib
-import json
+import shlex
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import filelock
-from flax import traverse_util
 from ml_collections import ConfigDict
 
 from rgbt_jax.errors import InputError
-from rgbt_jax.inference.model_file import FILE_NAME, describe_block
-
-FORMAT_VERSION = 1
-
-# These change how a run is carried out, or how long it is, but not what it is.
-_FREE_KEYS = (
-    *("log_every", "checkpoint_every", "eval_every", "parallel", "model.remat", "train.steps"),
-    *("data.root", "data.data_dir", "data.rig", "data.train_frames"),
-)
+from rgbt_jax.formats.keys import keys_of
+from rgbt_jax.formats.model_file import FILE_NAME
+from rgbt_jax.formats.run_files import as_settings, fold_folder, has_config, read_config
 
 
 @contextlib.contextmanager
@@ -39,41 +31,34 @@ def claimed(workdir: Path) -> Iterator[None]:
         lock.release()
 
 
-def check_same_run(workdir: Path, record: dict[str, Any], steps_done: dict[str, int]) -> None:
+def check_same_run(workdir: Path, config: ConfigDict, fingerprint: str, steps_done: dict[str, int]) -> None:
     """Refuses to mix two experiments. A folder in which nothing was saved yet is free for any."""
-    path = workdir / "config.json"
+    if has_config(fold_folder(workdir, 0)):
+        raise InputError(f"{workdir} holds a cross-validation. Choose another --workdir for a single run.")
     if not any(steps_done.values()):
         if (workdir / FILE_NAME).exists():
             raise InputError(
                 f"{workdir} holds a model but no checkpoint to resume. Choose another --workdir."
             )
         return
-    try:
-        before = json.loads(path.read_bytes())
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"{path} cannot be read ({error}). Restore it, or choose another --workdir."
-        ) from error
-    if before.get("format_version", 0) > FORMAT_VERSION:
-        raise InputError(f"{workdir} was written by a newer release. Upgrade rgbt-jax.")
-    old, new = (traverse_util.flatten_dict(values, sep=".") for values in (before, record))
+    (old, old_fingerprint), new = read_config(workdir), as_settings(config)
+    free = {name for name, key in keys_of(config.task).items() if key.may_change}
+    if old.get("model.fusion.arguments", "") is None:  # The first release did not record them.
+        free.add("model.fusion.arguments")
     changes = [
-        "the data under data.root differs"
-        if key == "data.fingerprint"
-        else f"{key} was {old[key]} and is {value}"
-        for key, value in new.items()
-        if key not in _FREE_KEYS and old.get(key, value) != value
+        f"{name} was {old.get(name, 'not set')} and is {new.get(name, 'not set')}"
+        for name in old | new
+        if name not in free and old.get(name) != new.get(name)
     ]
     if new["train.steps"] < old["train.steps"] and new["train.steps"] <= steps_done["train"]:
         changes.append(f"train.steps is {new['train.steps']}, but {steps_done['train']} are done")
+    if fingerprint != old_fingerprint:
+        changes.append("the data under data.root differs")
     if changes:
+        command = f"rgbt train --workdir={shlex.quote(str(workdir))}"
+        remedy = "set those keys back" if "model.fusion.own_block" in old else f"run `{command}`"
+        remedy += " on the data that it had" * (fingerprint != old_fingerprint)
         raise InputError(
-            f"{workdir} holds another experiment: {'; '.join(changes)}. Choose another --workdir."
+            f"{workdir} holds another experiment: {'; '.join(changes)}. To go on with that one, {remedy}. "
+            "For a new one, choose another --workdir."
         )
-
-
-def run_record(config: ConfigDict, fingerprint: str) -> dict[str, Any]:
-    """The content of config.json."""
-    values = json.loads(json.dumps(config.to_dict(), default=describe_block))
-    values["data"]["fingerprint"] = fingerprint
-    return {"format_version": FORMAT_VERSION} | values

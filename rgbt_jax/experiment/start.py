@@ -18,7 +18,9 @@ from rgbt_jax.datasets.generated import Scenes
 from rgbt_jax.drawing.overlays import save_picture
 from rgbt_jax.errors import InputError
 from rgbt_jax.examples import Split
-from rgbt_jax.experiment.donor import donor_weights
+from rgbt_jax.formats.backbone_file import read_backbone
+from rgbt_jax.formats.model_file import read_model
+from rgbt_jax.models.backbone import LAYOUTS
 from rgbt_jax.models.imagenet import read_vgg, with_imagenet
 from rgbt_jax.models.weights import (
     fitting_parts,
@@ -31,6 +33,7 @@ from rgbt_jax.models.weights import (
 from rgbt_jax.pipeline.augment import Augmentation
 from rgbt_jax.pipeline.batching import stack_pairs
 from rgbt_jax.structures import Pair, Params
+from rgbt_jax.tasks.task import Task
 
 _log = logging.getLogger(__name__)
 
@@ -41,9 +44,10 @@ _NARROWING_VIEW = Augmentation(crop=(128, 128), scale=(0.7, 1.4), near_people=0.
 
 def dataset_for(data: ConfigDict) -> Dataset:
     if data.name == "generated":
-        if data.root:
+        if data.root or data.folds:
             raise InputError(
-                "This config generates its scenes and reads no data.root: use own_count or own_detect."
+                "This config generates its scenes, and takes no data.root or data.folds. Use own_count or "
+                "own_detect."
             )
         scenes = Scenes(**data.generated)
         splits = scenes.splits()
@@ -58,6 +62,11 @@ def dataset_for(data: ConfigDict) -> Dataset:
             classes=data.classes,
             rig=data.rig,
             train_frames=data.train_frames,
+            rgb_folder=data.rgb_folder,
+            aux_folder=data.aux_folder,
+            holdout=data.holdout,
+            folds=data.folds,
+            fold=max(data.fold, 0),
         )
     for name in ("train", "val"):
         if not dataset.splits.get(name):
@@ -82,12 +91,16 @@ def save_samples(split: Split, folder: Path) -> None:
 @dataclasses.dataclass(frozen=True)
 class FirstWeights:
     config: ConfigDict
+    task: Task
     train: Split
 
     def fresh(self, model: nn.Module) -> Params:
         params = initial_weights(model, self.config.seed)
         if source := self.config.imagenet:
-            params["backbone"] = with_imagenet(params["backbone"], read_vgg(source), source, self._sample())
+            pools = LAYOUTS[self.task.model.trunk().layout].pools
+            params["backbone"] = with_imagenet(
+                params["backbone"], read_vgg(source), source, self._sample(), pools
+            )
         return params
 
     def _sample(self) -> Pair:
@@ -95,13 +108,15 @@ class FirstWeights:
         indices = rng.integers(len(self.train), size=_NARROWING_CROPS).tolist()
         return stack_pairs([_NARROWING_VIEW(self.train[index], rng) for index in indices])
 
-    def after_pretraining(self, model: nn.Module, pretrained: Params) -> Params:
-        return with_backbone(initial_weights(model, self.config.seed), pretrained, "the pretrained backbone")
+    def after_pretraining(self, pretrained: Params) -> Params:
+        return with_backbone(
+            initial_weights(self.task.model, self.config.seed), pretrained, "the pretrained backbone"
+        )
 
-    def from_file(self, model: nn.Module) -> Params:
+    def from_file(self) -> Params:
         """Takes every part of `init_from` that fits. The rest starts as in a fresh model."""
-        source, shapes = self.config.init_from, weight_shapes(model)
-        donor = donor_weights(source, model, self.config.model.fusion)
+        source, model = self.config.init_from, self.task.model
+        shapes, donor = weight_shapes(model), self._donor(source)
         taken = fitting_parts(shapes, donor, source)
         new, unused = ([path for path in parts(tree) if path not in taken] for tree in (shapes, donor))
         _log.info("Taken from %s: %s.", source, _names(taken))
@@ -111,6 +126,15 @@ class FirstWeights:
         elif new:  # No layer needs ImageNet's weights, so do not download them.
             taken = parts(initial_weights(model, self.config.seed)) | taken
         return traverse_util.unflatten_dict(taken)
+
+    def _donor(self, source: str) -> Params:
+        if (backbone := read_backbone(Path(source).expanduser())) is not None:
+            return backbone
+        try:
+            donor = read_model(source, self.task.model.fusion, retrains=True)
+        except InputError as error:
+            raise InputError(f"init_from: {error}") from error
+        return self.task.adapted(donor.predictor.network, donor.params)
 
 
 def _names(paths: Iterable[tuple[str, ...]]) -> str:

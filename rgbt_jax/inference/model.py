@@ -1,18 +1,18 @@
 """A trained model, ready to predict."""
 
 import dataclasses
+import logging
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import PIL.Image
 
-from rgbt_jax.cameras.cameras import Cameras
 from rgbt_jax.drawing.overlays import draw_prediction, save_picture
 from rgbt_jax.errors import InputError
-from rgbt_jax.examples import Example, Image, Labels
-from rgbt_jax.structures import Params, Prediction
-from rgbt_jax.tasks.kinds import MainTask
+from rgbt_jax.examples import Example, Image, Split
+from rgbt_jax.formats.model_file import StoredModel
+from rgbt_jax.structures import Prediction
+from rgbt_jax.tasks.canvases import Canvases
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -21,10 +21,11 @@ class Result(Prediction):
 
     rgb: Image = dataclasses.field(repr=False)
     aux: Image = dataclasses.field(repr=False)  # as the model saw it: aligned and scaled
+    only: str = ""  # the camera of a model that has just one
 
     def plot(self, path: str | Path | None = None) -> PIL.Image.Image:
-        """Both cameras with the answer drawn on them. A notebook shows it, and `path` saves it."""
-        picture = draw_prediction(self.rgb, self.aux, self)
+        """Each camera with the answer drawn on them. A notebook shows it, and `path` saves it."""
+        picture = draw_prediction([getattr(self, self.only)] if self.only else [self.rgb, self.aux], self)
         if path is not None:
             save_picture(Path(path), picture)
         return PIL.Image.fromarray(picture)
@@ -36,12 +37,8 @@ class Result(Prediction):
 
 
 @dataclasses.dataclass(frozen=True)
-class Model:
-    task: MainTask
-    params: Params = dataclasses.field(repr=False)
-    cameras: Cameras
-    # What it was trained on, and how it did on validation.
-    provenance: dict[str, Any] = dataclasses.field(default_factory=dict)
+class Model(StoredModel):
+    _canvases: Canvases = dataclasses.field(default_factory=Canvases, init=False, repr=False, compare=False)
 
     def predict(self, rgb: Any = None, aux: Any = None) -> Result:
         """Takes paths, arrays or PIL images. The answer is in the pixels of the upright RGB image.
@@ -49,23 +46,49 @@ class Model:
         A camera that the model has learnt to do without may be None.
         """
         self.require_cameras(rgb is not None, aux is not None)
+        if only := self.cameras.only:
+            frame = rgb if aux is None or (rgb is not None and only == "rgb") else aux
+            rgb, aux = (frame, None) if only == "rgb" else (None, frame)
         rgb, aux = (self.cameras.prepare_one if rgb is None or aux is None else self.cameras.prepare)(
             rgb, aux
         )
-        unlabelled = Labels("", rgb.shape[:2], np.zeros((0, 2), np.float32))
-        (found,) = self.task.predict(self.params, [Example(rgb, aux, unlabelled)])
+        (found,) = self.predictor.predict(self.params, [Example.unlabelled(rgb, aux)], self._canvases)
         boxes, scores = (
             None if rows is None else rows[: int(found.count)] for rows in (found.boxes, found.scores)
         )
-        return Result(found.count, found.density, boxes, scores, rgb=rgb, aux=aux)
+        return Result(found.count, found.density, boxes, scores, rgb=rgb, aux=aux, only=only)
 
     def require_cameras(self, rgb: bool, aux: bool) -> None:
         """Raises unless the model can work with the cameras that are present."""
         if not (rgb or aux):
             raise InputError("There is nothing to predict on. Give rgb, aux or both.")
+        if self.cameras.unnamed:
+            if rgb and aux:
+                raise InputError(
+                    "This model was trained on one camera, which its data did not name. Give only that one."
+                )
+            return
+        fusion = self.predictor.network.fusion
         for camera, present, other in (("rgb", rgb, "aux"), ("aux", aux, "rgb")):
-            if not (present or camera in self.cameras.optional or self.task.model.fusion == other):
+            if not present and fusion == camera:
+                raise InputError(f"This model has one stream, which reads {camera}. Give it that camera.")
+            if not (present or camera in self.cameras.optional or fusion == other):
                 raise InputError(
                     f"This model was not trained to work without {camera}. Give both cameras, or train one "
                     f"with data.augment.drop_{camera} above 0."
                 )
+
+    def usable(self, split: Split) -> Split:
+        """The frames that have the cameras it needs. Raises if there are none."""
+        refusals = {}
+        for missing in {labels.missing for labels in split.labels}:
+            try:
+                self.require_cameras(missing != "rgb", missing != "aux")
+            except InputError as error:
+                refusals[missing] = error
+        kept = [index for index, labels in enumerate(split.labels) if labels.missing not in refusals]
+        for refusal in refusals.values():
+            if not kept:
+                raise refusal
+            logging.getLogger(__name__).warning("Scoring %d of %d frames. %s", len(kept), len(split), refusal)
+        return split.select(kept)

@@ -1,6 +1,6 @@
 """Grid Average Mean absolute Error (Wu et al., eq. 6) and the root mean square error of the count."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import cv2
@@ -16,6 +16,9 @@ RegionErrors = Float[np.ndarray, "8 8"]
 LEVELS = 4
 # The finest level's edges include those of every coarser one.
 _REGIONS = 2 ** (LEVELS - 1)
+# ShanghaiTechRGBD's Gaussians: their reach and their sigma at 20 m, in cells. Then the reach of the
+# window whose mean depth they take, in pixels.
+_KERNEL_REACH, _SIGMA_AT_20_M, _DEPTH_REACH = 12, 1.25, 4
 
 
 def _shares(length: int, cell: int) -> Float[np.ndarray, "regions cells"]:
@@ -42,7 +45,7 @@ def errors_by_area(density: Density, labels: Labels) -> RegionErrors:
     return _by_region(density, labels.size, STRIDE) - true
 
 
-def errors_as_published(density: Density, labels: Labels) -> RegionErrors:
+def errors_as_rgbt_cc(density: Density, labels: Labels) -> RegionErrors:
     """RGBT-CC's own script: bicubic enlargement, against a map where heads on one pixel merge."""
     height, width = labels.size
     enlarged = cv2.resize(density, None, fx=STRIDE, fy=STRIDE, interpolation=cv2.INTER_CUBIC) / STRIDE**2
@@ -51,13 +54,30 @@ def errors_as_published(density: Density, labels: Labels) -> RegionErrors:
     return _by_region(enlarged[:height, :width] - true, labels.size, 1)
 
 
-def game_and_rmse(
-    densities: Sequence[Density],
-    labels: Sequence[Labels],
-    region_errors: Callable[[Density, Labels], RegionErrors] = errors_by_area,
-) -> dict[str, Any]:
+def errors_as_shanghaitech_rgbd(
+    density: Density, labels: Labels, depth: Float[np.ndarray, "height width"]
+) -> RegionErrors:
+    """The script of Liu et al. (2021): on the grid of cells, against Gaussians that narrow with distance.
+
+    `depth` is in units of 20 m. What a Gaussian spreads past the frame's edge is lost, as it is there.
+    """
+    rows, columns = (side // STRIDE for side in labels.size)
+    true, offsets = np.zeros((rows, columns)), np.arange(-_KERNEL_REACH, _KERNEL_REACH + 1)
+    for x, y in labels.points.astype(int).tolist():
+        if x // STRIDE < columns and y // STRIDE < rows:
+            window = tuple(slice(max(at - _DEPTH_REACH, 0), at + _DEPTH_REACH + 1) for at in (y, x))
+            bell = np.exp(-0.5 * (offsets * depth[window].mean() / _SIGMA_AT_20_M) ** 2)
+            down, across = (
+                np.interp(np.arange(cells) - at // STRIDE, offsets, bell / bell.sum(), 0, 0)
+                for at, cells in ((y, rows), (x, columns))
+            )
+            true += np.outer(down, across)
+    return _by_region(density[:rows, :columns] - true, (rows, columns), 1)
+
+
+def game_and_rmse(region_errors: Sequence[RegionErrors], labels: Sequence[Labels]) -> dict[str, Any]:
     """Over all images, and over each kind of lighting that the labels name."""
-    errors = np.stack([region_errors(*image) for image in zip(densities, labels, strict=True)])
+    errors = np.stack(region_errors)
     lighting = np.array([image.lighting for image in labels])
     return _summary(errors) | {
         name: _summary(errors[lighting == name]) for name in sorted(set(lighting.tolist()) - {""})

@@ -93,10 +93,6 @@ class Backbone(nn.Module):
         return {name: max_pool(x) for name, x in streams.items()}, valid[:, ::2, ::2]
 
     def _check(self) -> None:
-        if isinstance(self.fusion, str) and self.fusion not in FUSIONS:
-            raise InputError(
-                f"model.fusion is {self.fusion!r}: use one of {', '.join(FUSIONS)}, or a module."
-            )
         if self.fusion_dim % self.fusion_heads:
             raise InputError("model.fusion_dim must be a multiple of model.fusion_heads.")
 

@@ -6,7 +6,6 @@ from flax import linen as nn
 from jax.typing import DTypeLike
 from jaxtyping import Array, Float
 
-from rgbt_jax.errors import InputError
 from rgbt_jax.models.backbone import Backbone, Fusion
 from rgbt_jax.models.layers import Conv3x3, Dense, he_normal, narrowed, without_padding
 from rgbt_jax.ops.convolution import double_size
@@ -15,7 +14,7 @@ from rgbt_jax.structures import STRIDE, Pair
 Density = Float[Array, "batch rows columns"]
 
 # Each regressor's channels at full width, and its dilation.
-_REGRESSORS = {"csrnet": ((512, 512, 512, 256, 128, 64), 2), "bl": ((256, 128), 1)}
+REGRESSORS = {"csrnet": ((512, 512, 512, 256, 128, 64), 2), "bl": ((256, 128), 1)}
 _PAPER_INIT = nn.initializers.normal(0.01)
 
 
@@ -24,8 +23,8 @@ def _rectified(x: Density) -> Density:
     return x + jax.lax.stop_gradient(nn.relu(x) - x)
 
 
-_OUTPUTS = {"linear": lambda x: x, "absolute": jnp.abs, "rectified": _rectified}
-_INITS = {"he": he_normal, "normal": _PAPER_INIT}
+OUTPUTS = {"linear": lambda x: x, "absolute": jnp.abs, "rectified": _rectified}
+INITS = {"he": he_normal, "normal": _PAPER_INIT}
 
 
 class Counter(nn.Module):
@@ -44,18 +43,12 @@ class Counter(nn.Module):
     remat: bool = False
     dtype: DTypeLike = jnp.float32
 
-    def __post_init__(self) -> None:
-        for key, choices in (("backbone", _REGRESSORS), ("output", _OUTPUTS), ("weight_init", _INITS)):
-            if getattr(self, key) not in choices:
-                raise InputError(f"model.{key} is {getattr(self, key)!r}: use one of {', '.join(choices)}.")
-        super().__post_init__()
-
     @nn.nowrap
     def trunk(self) -> Backbone:
         """The backbone alone, as pretraining needs it."""
         shape = (self.backbone, self.fusion, self.width, self.fusion_dim, self.fusion_heads)
         return Backbone(
-            *shape, self.dropout, _INITS[self.weight_init], self.dtype, self.remat, name="backbone"
+            *shape, self.dropout, INITS[self.weight_init], self.dtype, self.remat, name="backbone"
         )
 
     @nn.compact
@@ -64,11 +57,11 @@ class Counter(nn.Module):
         x, valid = jnp.concatenate(streams, axis=-1), pair.valid[:, ::STRIDE, ::STRIDE]
         if x.shape[1] < valid.shape[1]:
             x = without_padding(double_size(x), valid)
-        widths, dilation = _REGRESSORS[self.backbone]
+        widths, dilation = REGRESSORS[self.backbone]
         for index, channels in enumerate(widths, start=1):
             features = narrowed(channels, self.width)
-            x = Conv3x3(features, dilation, _INITS[self.weight_init], self.dtype, name=f"regressor{index}")(
+            x = Conv3x3(features, dilation, INITS[self.weight_init], self.dtype, name=f"regressor{index}")(
                 x, valid
             )
         density = Dense(1, kernel_init=_PAPER_INIT, name="density")(x.astype(jnp.float32))[..., 0]
-        return jnp.where(valid, _OUTPUTS[self.output](density) * self.density_unit, 0)
+        return jnp.where(valid, OUTPUTS[self.output](density) * self.density_unit, 0)

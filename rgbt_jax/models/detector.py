@@ -54,19 +54,10 @@ class Detector(nn.Module):
 
     def __post_init__(self) -> None:
         for holds, remedy in (
-            (self.head in ("mft", "concatenation"), "model.head must be mft or concatenation"),
-            (self.rpns in (1, 2), "model.rpns must be 1 or 2"),
-            (
-                self.roi_size > 0 and self.roi_size % PATCH == 0,
-                f"model.roi_size must be a multiple of {PATCH}",
-            ),
+            (self.roi_size % PATCH == 0, f"model.roi_size must be a multiple of {PATCH}"),
             (self.head_dim % self.head_heads == 0, "model.head_dim must be a multiple of model.head_heads"),
             (min(self.anchor_heights, default=0) > 0, "model.anchor_heights must be positive"),
             (self.anchor_aspect > 0, "model.anchor_aspect must be positive"),
-            (
-                min(self.candidates, self.proposals) > 0,
-                "model.candidates and model.proposals must be positive",
-            ),
         ):
             if not holds:
                 raise InputError(f"{remedy}.")

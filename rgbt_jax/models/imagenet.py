@@ -45,7 +45,7 @@ def _download(repository: str) -> Path:
     return Path(huggingface_hub.hf_hub_download(repository, "model.safetensors"))
 
 
-def with_imagenet(backbone: Params, vgg: dict[str, Layer], source: str, sample: Pair) -> Params:
+def with_imagenet(backbone: Params, vgg: dict[str, Layer], source: str, sample: Pair, pools: int) -> Params:
     """Starts every stream from VGG, narrowed on `sample` where needed. Fusion blocks keep their weights."""
     shapes = {
         name.partition("_")[2]: layer["kernel"].shape for name, layer in backbone.items() if "_conv" in name
@@ -59,7 +59,8 @@ def with_imagenet(backbone: Params, vgg: dict[str, Layer], source: str, sample: 
     if min(spare) < 0:
         raise InputError("ImageNet weights need a model.width of 1 or less.")
     if any(spare):
-        layers = narrowed_layers(layers, widths, normalised(np.concatenate([sample.rgb, sample.aux])))
+        images = normalised(np.concatenate([sample.rgb, sample.aux]))
+        layers = narrowed_layers(layers, widths, images, pools)
     started = dict(backbone)
     for name in (name for name in backbone if "_conv" in name):
         kernel, bias = layers[name.partition("_")[2]]

@@ -17,12 +17,17 @@ _LOWEST_MEAN = -0.3
 _TINY = 1e-12
 
 
-def narrowed_layers(layers: dict[str, Layer], widths: list[int], images: Maps) -> dict[str, Layer]:
-    """Each layer keeps the filters that best explain the rest, and relearns them from the narrow layer."""
+def narrowed_layers(
+    layers: dict[str, Layer], widths: list[int], images: Maps, pools: int
+) -> dict[str, Layer]:
+    """Each layer keeps the filters that best explain the rest, and relearns them from the narrow layer.
+
+    The first `pools` stages are followed by a pool.
+    """
     rng, narrow = np.random.default_rng(0), {}
     wide_maps = narrow_maps = images
     for (name, layer), width in zip(layers.items(), widths, strict=True):
-        if name in ("conv2_1", "conv3_1", "conv4_1"):
+        if name in [f"conv{stage + 1}_1" for stage in range(1, pools + 1)]:
             wide_maps, narrow_maps = _pooled(wide_maps), _pooled(narrow_maps)
         responses = _convolved(wide_maps, layer)
         places = np.unravel_index(rng.permutation(responses[..., 0].size)[:_PLACES], responses.shape[:3])

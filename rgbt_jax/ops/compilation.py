@@ -1,31 +1,53 @@
 """How whole programs are compiled for the device at hand."""
 
 import functools
+import os
 from collections.abc import Callable
 from typing import Any
 
 import jax
 import jax.numpy as jnp
-from flax import linen as nn
 
 from rgbt_jax.errors import InputError
-from rgbt_jax.structures import Pair, Params
 
 _OPTIONS: dict[str, dict[str, Any]] = {
     # Level 2 compiles a third faster than the default, 3, and runs as fast.
     "cpu": {"xla_cpu_prefer_vector_width": 512, "xla_backend_optimization_level": 2},
-    # Triton would compile dozens of candidates for each of several hundred small products.
-    "gpu": {"xla_gpu_enable_triton_gemm": False},
+    "gpu": {
+        # Triton would compile dozens of candidates for each of several hundred small products.
+        "xla_gpu_enable_triton_gemm": False,
+        # Full tuning takes minutes for each program, and no tuning makes a step ten times as slow.
+        "xla_gpu_autotune_level": 2,
+        "xla_gpu_blas_max_algorithms": 4,
+        "xla_gpu_experimental_enable_fusion_autotuner": False,
+    },
 }
 
 
 def compiled(function: Callable[..., Any], predicts: bool = False, **options: Any) -> Callable[..., Any]:
     """`jax.jit` for an outermost function, with the options that suit the device."""
-    tuning = _OPTIONS.get(jax.default_backend(), {})
+    tuning = options_for(jax.default_backend())
     if predicts and jax.default_backend() == "cpu":
         # This nearly halves prediction's memory. It raises training's.
         tuning = tuning | {"xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED"}
     return jax.jit(function, compiler_options=tuning, **options)
+
+
+def options_for(backend: str) -> dict[str, Any]:
+    """Without those that the user has set in XLA_FLAGS, since ours would win."""
+    flags = os.environ.get("XLA_FLAGS", "")
+    options = _OPTIONS.get(backend, {})
+    return {name: value for name, value in options.items() if name not in flags and _is_known(name, value)}
+
+
+@functools.cache
+def _is_known(name: str, value: Any) -> bool:
+    """XLA's options come and go between releases, and it refuses one that it does not have."""
+    try:
+        jax.jit(lambda: None).lower().compile({name: value})
+    except jax.errors.JaxRuntimeError:
+        return False
+    return True
 
 
 def has_ampere() -> bool:
@@ -41,13 +63,3 @@ def compute_dtype(name: str) -> jnp.dtype:
     if name not in ("float32", "bfloat16"):
         raise InputError(f"dtype is {name!r}: use auto, float32 or bfloat16.")
     return jnp.dtype(name)
-
-
-def forward(model: nn.Module, params: Params, pair: Pair) -> Any:
-    """A model's prediction, compiled once for each model and input shape."""
-    return _compiled_apply()(model, {"params": params}, pair)
-
-
-@functools.cache  # Made on first use, because choosing the options starts the backend.
-def _compiled_apply() -> Callable[..., Any]:
-    return compiled(nn.Module.apply, predicts=True, static_argnums=0)

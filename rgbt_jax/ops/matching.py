@@ -9,6 +9,8 @@ from jaxtyping import Array, Bool, Float, PRNGKeyArray, PyTree
 from rgbt_jax.ops.boxes import covered_share, iou
 from rgbt_jax.structures import Boxes, Detections
 
+# Two cameras' labels of one person can lie most of a box apart, as in CVC-14.
+SAME_PERSON_IOU = 0.05
 # A box with this share of its area in an ignore region is not background. The miss rate has the same rule.
 IGNORED_SHARE = 0.5
 
@@ -68,9 +70,8 @@ def pair_proposals(rgb: Detections, aux: Detections, threshold: float) -> RoiPai
     used for both cameras.
     """
     overlap = jnp.where(rgb.valid[:, None] & aux.valid, iou(rgb.boxes, aux.boxes), -1)
-    aux_partner, rgb_partner = overlap.argmax(1), overlap.argmax(0)
-    rgb_paired = (overlap.max(1) >= threshold) & (rgb_partner[aux_partner] == jnp.arange(len(rgb.valid)))
-    aux_paired = (overlap.max(0) >= threshold) & (aux_partner[rgb_partner] == jnp.arange(len(aux.valid)))
+    aux_partner = overlap.argmax(1)
+    rgb_paired, aux_paired = _paired(overlap, threshold), _paired(overlap.T, threshold)
     partner_scores = jnp.where(rgb_paired, aux.scores[aux_partner], -jnp.inf)
     return RoiPairs(
         rgb=jnp.concatenate([rgb.boxes, aux.boxes]),
@@ -78,3 +79,16 @@ def pair_proposals(rgb: Detections, aux: Detections, threshold: float) -> RoiPai
         scores=jnp.concatenate([jnp.maximum(rgb.scores, partner_scores), aux.scores]),
         valid=jnp.concatenate([rgb.valid, aux.valid & ~aux_paired]),
     )
+
+
+def union_of_labels(rgb: Boxes, aux: Boxes) -> Boxes:
+    """What the head learns: every RGB label, and the second camera's for those whom only it shows."""
+    rgb_people, aux_people = (boxes.valid & ~boxes.ignore for boxes in (rgb, aux))
+    overlap = jnp.where(aux_people[:, None] & rgb_people, iou(aux.xyxy, rgb.xyxy), -1)
+    extra = aux.replace(valid=aux.valid & ~_paired(overlap, SAME_PERSON_IOU))
+    return jax.tree.map(lambda *parts: jnp.concatenate(parts), rgb, extra)
+
+
+def _paired(overlap: Float[Array, "rows columns"], threshold: float) -> Bool[Array, " rows"]:
+    """The rows that are the best overlap of their own best column, from `threshold` up."""
+    return (overlap.max(1) >= threshold) & (overlap.argmax(0)[overlap.argmax(1)] == jnp.arange(len(overlap)))

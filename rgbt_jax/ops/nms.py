@@ -1,11 +1,15 @@
 """Non-maximum suppression with static shapes."""
 
+import jax
 import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool
 
 from rgbt_jax.ops.boxes import iou
 from rgbt_jax.structures import Detections
+
+# After each turn of a loop a GPU waits for the host, which takes longer than a pass.
+_GPU_PASSES_IN_A_TURN = 16
 
 
 def best(detections: Detections, count: int) -> Detections:
@@ -27,9 +31,11 @@ def non_maximum_suppression(
     rank = jnp.arange(len(ranked.valid))
     removed_by = (iou(ranked.boxes, ranked.boxes) > threshold) & (rank[:, None] > rank)
 
-    def one_pass(state: tuple[Bool[Array, " boxes"], Array]) -> tuple[Bool[Array, " boxes"], Array]:
-        kept = ranked.valid & ~(removed_by & state[0]).any(1)
-        return kept, (kept != state[0]).any()
+    def one_turn(state: tuple[Bool[Array, " boxes"], Array]) -> tuple[Bool[Array, " boxes"], Array]:
+        kept = state[0]
+        for _ in range(1 if jax.default_backend() == "cpu" else _GPU_PASSES_IN_A_TURN):
+            before, kept = kept, ranked.valid & ~(removed_by & kept).any(1)
+        return kept, (kept != before).any()
 
-    kept, _ = lax.while_loop(lambda state: state[1], one_pass, (ranked.valid, jnp.array(True)))
+    kept, _ = lax.while_loop(lambda state: state[1], one_turn, (ranked.valid, jnp.array(True)))
     return best(ranked.replace(valid=kept), keep)

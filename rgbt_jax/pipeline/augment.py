@@ -72,17 +72,17 @@ def _exposed(image: Image, gain: float) -> Image:
 
 @dataclasses.dataclass(frozen=True)
 class Augmentation:
-    """The defaults only crop."""
+    """The defaults only crop. `formats/keys.py` says what each field means."""
 
-    crop: tuple[int, int] = (256, 256)  # height and width after scaling; a smaller image is padded
-    smallest_crop: float = 1.0  # each side is drawn between this share of `crop` and all of it
-    short_side: int = 0  # first scale the image to this; 0 keeps its size
-    scale: tuple[float, float] = (1.0, 1.0)  # then by a factor in this range, uniform in its logarithm
-    flip: float = 0.0  # chance of a left-right flip
-    near_people: float = 0.0  # chance that the crop is placed on a person; see `Labels.weight`
-    gain: float = 1.0  # each camera is made up to this many times brighter or darker
-    drop_rgb: float = 0.0  # chance that the RGB image goes black
-    drop_aux: float = 0.0  # chance that the second camera's does; never both
+    crop: tuple[int, int] = (256, 256)
+    smallest_crop: float = 1.0
+    short_side: int = 0
+    scale: tuple[float, float] = (1.0, 1.0)  # drawn uniformly in its logarithm
+    flip: float = 0.0
+    near_people: float = 0.0  # see `Labels.weight`
+    gain: float = 1.0
+    drop_rgb: float = 0.0
+    drop_aux: float = 0.0
 
     def __call__(self, example: Example, rng: np.random.Generator) -> Example:
         example = self._scaled_crop(example, rng)
@@ -92,6 +92,8 @@ class Augmentation:
         if self.gain != 1:
             rgb, aux = (_exposed(image, self.gain ** rng.uniform(-1, 1)) for image in (rgb, aux))
         example, lot = Example(rgb, aux, example.labels), rng.random()
+        if example.labels.missing:  # Its one camera stays.
+            return example
         if lot < self.drop_rgb:
             return dataclasses.replace(example, rgb=np.zeros_like(rgb))
         if lot < self.drop_rgb + self.drop_aux:

@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import math
 import os
+import threading
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -12,14 +13,14 @@ import jax
 import numpy as np
 from jaxtyping import PyTree
 
-from rgbt_jax.examples import Example, Labels, Split
+from rgbt_jax.examples import Example, Image, Labels, Split
 from rgbt_jax.pipeline.augment import Augmentation
 from rgbt_jax.pipeline.batching import padded_size, stack_pairs
 from rgbt_jax.structures import Batch
 
 _MOST_READERS = 8
-# 1.9 GB of 8-bit pairs, which holds RGBT-CC's training split.
-_REMEMBERED_PIXELS = 1030 * 640 * 480
+# 1.9 GB, which holds RGBT-CC's training split.
+_REMEMBERED_BYTES = 1030 * 640 * 480 * 6
 # Grain's own endless length overflows when it is batched one at a time.
 _ENDLESS = 2**48
 
@@ -68,12 +69,19 @@ class Pipeline:
     @functools.cached_property
     def _remembered(self) -> Split:
         """Decoding costs several times the rest. A shuffled pass would defeat a cache of the latest pairs."""
-        pixels = np.cumsum([math.prod(labels.size) for labels in self.split.labels])
-        kept = functools.cache(self.split.read_images)
-        return Split(
-            self.split.labels,
-            lambda index: (kept if pixels[index] <= _REMEMBERED_PIXELS else self.split.read_images)(index),
-        )
+        kept: dict[int, tuple[Image, Image]] = {}
+        room, lock = _REMEMBERED_BYTES, threading.Lock()
+
+        def read_images(index: int) -> tuple[Image, Image]:
+            nonlocal room
+            images = kept.get(index) or self.split.read_images(index)
+            size = sum(image.nbytes for image in images)
+            with lock:
+                if index not in kept and size <= room:
+                    kept[index], room = images, room - size
+            return images
+
+        return Split(self.split.labels, read_images)
 
     @functools.cached_property
     def _order(self) -> grain.MapDataset[Any]:

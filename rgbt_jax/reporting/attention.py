@@ -11,15 +11,13 @@ from flax import linen as nn
 from jaxtyping import Array, Bool, Float
 
 from rgbt_jax.examples import Example
-from rgbt_jax.inference.model import Model
+from rgbt_jax.formats.model_file import StoredModel
 from rgbt_jax.models.backbone import Backbone
 from rgbt_jax.models.cat import CAT
 from rgbt_jax.models.mat import MAT
 from rgbt_jax.models.vit import LAYERS
 from rgbt_jax.ops.compilation import compiled
 from rgbt_jax.ops.patches import valid_patches
-from rgbt_jax.pipeline.augment import resize, size_with_short_side
-from rgbt_jax.pipeline.batching import stack_pairs
 from rgbt_jax.structures import Pair, Params
 
 FUSIONS_WITH_ATTENTION = ("mat", "cat", "cat_pairwise")
@@ -35,15 +33,13 @@ class BlockAttention:
     weights: Float[np.ndarray, "2 rows columns"]
 
 
-def as_the_network_sees(model: Model, example: Example) -> Example:
-    return resize(example, size_with_short_side(example.labels.size, getattr(model.task, "short_side", 0)))
-
-
-def attention_maps(model: Model, example: Example, query: Float[np.ndarray, "2"]) -> list[BlockAttention]:
-    """For the token that holds the point `query`. Of CAT's layers, the last."""
-    rows = compiled(functools.partial(_rows, model.task.model.trunk()))
+def attention_maps(
+    model: StoredModel, example: Example, query: Float[np.ndarray, "2"]
+) -> list[BlockAttention]:
+    """For the token at the point `query` of an example at the working size. Of CAT's layers, the last."""
+    rows = compiled(functools.partial(_rows, model.predictor.network.trunk()))
     inside = np.clip(query, 0, np.array(example.rgb.shape[1::-1]) - 1).astype(np.int32)
-    found = jax.device_get(rows(model.params["backbone"], stack_pairs([example]), inside))
+    found = jax.device_get(rows(model.params["backbone"], model.predictor.prepare([example]), inside))
     return [BlockAttention(stage, side, weights) for (stage, side), weights in sorted(found.items())]
 
 

@@ -1,12 +1,14 @@
 """The papers' figures, which this code has not reproduced, and when a run may stand beside them."""
 
 import dataclasses
-import json
 
-from rgbt_jax.configs.loading import flat_config, load_config
-from rgbt_jax.reporting.figures import COUNTING_COLUMNS, MISS_RATE_COLUMNS, Figures
-from rgbt_jax.reporting.methods import Settings, method_name
+from rgbt_jax.configs.loading import load_config
+from rgbt_jax.formats.run_files import Settings, as_settings
+from rgbt_jax.reporting.methods import method_name
 from rgbt_jax.reporting.runs import Run
+from rgbt_jax.tasks.counting.scoring import COUNTING_COLUMNS
+from rgbt_jax.tasks.detection.scoring import MISS_RATE_COLUMNS
+from rgbt_jax.tasks.scoring import Figures
 
 
 @dataclasses.dataclass(frozen=True)
@@ -17,7 +19,6 @@ class Paper:
     preset: str
     columns: tuple[str, ...]
     rows: dict[str, tuple[float, ...]]  # by the preset's variant
-    unlike: tuple[str, ...] = ()  # columns that the paper scores by other rules than this code
 
 
 PAPERS = {
@@ -51,7 +52,6 @@ PAPERS = {
             "csrnet_mat": (4.05, 5.49, 7.49, 10.25, 6.01),
             "csrnet_mat_ssp": (3.54, 4.82, 6.52, 9.07, 5.28),
         },
-        unlike=COUNTING_COLUMNS[1:4],  # probably against a depth-adaptive density map
     ),
     # Tables 3 and 4.
     "kaist": Paper(
@@ -94,12 +94,10 @@ def published(run: Run, split: str) -> Published | None:
     if paper is None or run.results["partial"] or split != "test":
         return None
     for variant, row in paper.rows.items():
-        preset = json.loads(json.dumps(flat_config(load_config(f"{paper.preset}:{variant}"))))
+        preset = as_settings(load_config(f"{paper.preset}:{variant}"))
         same_rules = all(preset.get(key) == run.config.get(key) for key in _PROTOCOL_KEYS)
         if same_rules and method_name(preset) == run.method:
-            figures = {
-                name: x for name, x in zip(paper.columns, row, strict=True) if name not in paper.unlike
-            }
+            figures = dict(zip(paper.columns, row, strict=True))
             departures = {key: x for key, x in run.experiment.items() if preset.get(key, x) != x}
             return Published(paper.authors, figures, departures)
     return None

@@ -7,20 +7,19 @@ from pathlib import Path
 import numpy as np
 import PIL.Image
 
-from rgbt_jax.drawing.curves import Series, plot_counts, plot_history, plot_miss_rate
+from rgbt_jax.drawing.curves import Series, plot_history
 from rgbt_jax.drawing.diagnosis import draw_attention, draw_mistakes
 from rgbt_jax.examples import Split
 from rgbt_jax.files import write_whole
-from rgbt_jax.inference.model import Model
-from rgbt_jax.reporting.attention import FUSIONS_WITH_ATTENTION, as_the_network_sees, attention_maps
-from rgbt_jax.reporting.cases import worst_cases
-from rgbt_jax.reporting.figures import Scored
-from rgbt_jax.reporting.formats import text_rows
+from rgbt_jax.formats.model_file import StoredModel
+from rgbt_jax.formats.run_files import read_log
+from rgbt_jax.reporting.attention import FUSIONS_WITH_ATTENTION, attention_maps
+from rgbt_jax.reporting.markup import text_rows
 from rgbt_jax.reporting.page import Section, render
 from rgbt_jax.reporting.runs import Run
 from rgbt_jax.reporting.tables import tables
 from rgbt_jax.structures import Prediction
-from rgbt_jax.tasks.detection import Detection
+from rgbt_jax.tasks.scoring import Scoring
 
 _WORST_CASES = 6
 
@@ -29,7 +28,7 @@ _WORST_CASES = 6
 class Evidence:
     """A model's answers on one split."""
 
-    model: Model
+    model: StoredModel
     name: str
     split: Split
     predictions: Sequence[Prediction]
@@ -42,7 +41,7 @@ def write_report(path: Path, evidence: Evidence) -> None:
         f"{run.method}, trained for {run.config['task']} on {run.data} with seed {run.seed}. "
         f"This is the model of step {run.results['best_step']} of {run.results['steps']}, the best on val."
     )
-    sections = [_scores(run), _overview(evidence), _training(run), _worst(evidence)]
+    sections = [_scores(run), _overview(evidence), _training(run, evidence.model.scoring), _worst(evidence)]
     sections += filter(None, [_attention(evidence), _reconstructions(run)])
     write_whole(path, render(run.name, summary, sections, [("Key", "Value"), *run.config.items()]))
 
@@ -58,30 +57,25 @@ def _scores(run: Run) -> Section:
             "No published figure is comparable: that takes one of the papers' methods, on the whole test "
             "split of its benchmark."
         )
-    grids = []
-    for table in scored:
-        constant = run.results[table.split].get("best_constant")
-        baseline = "" if constant is None else f" The best constant answer has a GAME(0) of {constant:.2f}."
-        grids.append((table.caption + baseline, text_rows(table)))
+    grids = [
+        (f"{table.caption} {run.splits[table.split].baseline}".strip(), text_rows(table)) for table in scored
+    ]
     return Section("Scores", text, tables=grids)
 
 
 def _overview(evidence: Evidence) -> Section:
-    task, predictions, labels = evidence.model.task, evidence.predictions, evidence.split.labels
-    pairs = f"the {len(labels)} pairs of {evidence.name}"
-    if isinstance(task, Detection):
-        caption = f"Over {pairs}. The log-average covers the shaded range."
-        return Section("Miss rate", pictures=[(caption, plot_miss_rate(task.curves(predictions, labels)))])
-    figure = plot_counts([len(pair.points) for pair in labels], [found.count for found in predictions])
-    return Section("Predicted against true counts", pictures=[(f"A dot for each of {pairs}.", figure)])
+    title, caption, figure = evidence.model.scoring.overview(evidence.predictions, evidence.split.labels)
+    return Section(
+        title, pictures=[(f"Over the {len(evidence.split)} pairs of {evidence.name}. {caption}", figure)]
+    )
 
 
-def _training(run: Run) -> Section:
+def _training(run: Run, scoring: Scoring) -> Section:
     panels: dict[str, dict[str, Series]] = {}
-    log = run.log()
+    log = read_log(run.folder)
     for row in log:
         if "val" in row:
-            title, values = "Validation", Scored.of(row["val"]).figures
+            title, values = "Validation", scoring.row(row["val"]).figures
         else:
             title = "Pretraining" if row["stage"] == "pretrain" else "Training"
             values = {key: row[key] for key in row if key not in ("stage", "step", "grad_norm", "skipped")}
@@ -100,23 +94,21 @@ def _training(run: Run) -> Section:
 
 
 def _worst(evidence: Evidence) -> Section:
-    task, split, predictions = evidence.model.task, evidence.split, evidence.predictions
+    scoring, split, predictions = evidence.model.scoring, evidence.split, evidence.predictions
     pictures = [
         (f"{split.labels[index].id}: {mistake}", draw_mistakes(split[index], predictions[index]))
-        for index, mistake in worst_cases(task, predictions, split.labels, _WORST_CASES).items()
+        for index, mistake in scoring.worst_cases(predictions, split.labels, _WORST_CASES).items()
     ]
-    key = "Labelled people are white dots, over the predicted density."
-    if isinstance(task, Detection):
-        key = f"Labels are green, ignore regions white, and detections (from {task.threshold:.2f}) yellow."
+    key = scoring.MISTAKES_KEY
     return Section(f"Worst cases of {evidence.name}", key if pictures else "There are no mistakes.", pictures)
 
 
 def _attention(evidence: Evidence) -> Section | None:
     model, labels = evidence.model, evidence.split.labels
-    if model.task.model.fusion not in FUSIONS_WITH_ATTENTION:
+    if model.predictor.network.fusion not in FUSIONS_WITH_ATTENTION:
         return None
     fullest = max(range(len(labels)), key=lambda index: len(labels[index].points))
-    example = as_the_network_sees(model, evidence.split[fullest])
+    example = model.predictor.at_working_size(evidence.split[fullest])
     centre, points = np.array(example.labels.size[::-1]) / 2, example.labels.points
     query = min(points, key=lambda point: float(np.linalg.norm(point - centre)), default=centre)
     pictures = []

@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Sequence
 
 from rgbt_jax.errors import InputError
-from rgbt_jax.reporting.methods import Settings
+from rgbt_jax.formats.run_files import Settings
 from rgbt_jax.reporting.papers import published
 from rgbt_jax.reporting.runs import Run
 

@@ -1,1 +1,1 @@
-"""A task is a model, its targets, its loss and its evaluation."""
+"""A task has three parts: what training needs, a Predictor, and its Scoring."""

@@ -1,9 +1,6 @@
 """The size that prediction pads an image to. A new one costs a compilation; padding changes no result."""
 
-import collections
 import math
-
-from flax import linen as nn
 
 from rgbt_jax.pipeline.batching import padded_size
 
@@ -15,16 +12,19 @@ _MOST_WASTE = 4
 # Past this, predicting takes longer than compiling.
 _LARGEST_SHARED_PIXELS = 2**21
 
-_chosen: dict[nn.Module, dict[Size, Size]] = collections.defaultdict(dict)
 
+class Canvases:
+    """Remembers its choices, so that one image size always gets the same canvas."""
 
-def canvas(model: nn.Module, size: Size) -> Size:
-    """Always the same for one model and size."""
-    size, chosen = padded_size(size), _chosen[model]
-    if size not in chosen:
-        exact = len(chosen) < _EXACT_SIZES or math.prod(size) > _LARGEST_SHARED_PIXELS
-        chosen[size] = size if exact else _shared(size, set(chosen.values()))
-    return chosen[size]
+    def __init__(self) -> None:
+        self._chosen: dict[Size, Size] = {}
+
+    def __call__(self, size: Size) -> Size:
+        size = padded_size(size)
+        if size not in self._chosen:
+            exact = len(self._chosen) < _EXACT_SIZES or math.prod(size) > _LARGEST_SHARED_PIXELS
+            self._chosen[size] = size if exact else _shared(size, set(self._chosen.values()))
+        return self._chosen[size]
 
 
 def _shared(size: Size, compiled: set[Size]) -> Size:

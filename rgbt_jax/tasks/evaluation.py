@@ -2,23 +2,19 @@
 
 import itertools
 import math
-from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import jax
-import numpy as np
 from tqdm.auto import tqdm
 
-from rgbt_jax.examples import Labels, Split
+from rgbt_jax.examples import Split
 from rgbt_jax.structures import Params, Prediction
-from rgbt_jax.tasks.task import Predictor
+from rgbt_jax.tasks.canvases import Canvases
+from rgbt_jax.tasks.predictor import Predictor
 
 # A CPU gains nothing from batches. A GPU gets up to this many pixels and images in each.
 _GPU_BATCH_PIXELS = 8 * 640 * 512
 _GPU_BATCH = 8
-# Below either, an output counts as zero: a share of the true count, and people in the fullest cell.
-_COLLAPSED_SHARE = 0.05
-_COLLAPSED_PEAK = 0.002
 
 
 def _batch_size(image_size: tuple[int, int], wanted: int | None) -> int:
@@ -37,10 +33,10 @@ def _batches(split: Split, batch_size: int | None) -> list[list[int]]:
 
 
 def predict_split(
-    task: Predictor, params: Params, split: Split, batch_size: int | None = None
+    predictor: Predictor, params: Params, split: Split, batch_size: int | None = None
 ) -> list[Prediction]:
     """One prediction for each example, in the split's order."""
-    batches = _batches(split, batch_size)
+    batches, canvases = _batches(split, batch_size), Canvases()
     predictions: dict[int, Prediction] = {}
     with (
         ThreadPoolExecutor() as readers,
@@ -51,16 +47,6 @@ def predict_split(
             examples, upcoming = list(upcoming), readers.map(split.__getitem__, following)
             # Repeats fill a short batch, which would otherwise need a compilation of its own.
             examples += examples[-1:] * (_batch_size(examples[0].labels.size, batch_size) - len(examples))
-            predictions.update(zip(indices, task.predict(params, examples), strict=False))
+            predictions.update(zip(indices, predictor.predict(params, examples, canvases), strict=False))
             bar.update(len(indices))
     return [predictions[index] for index in range(len(split))]
-
-
-def has_collapsed(predictions: Sequence[Prediction], labels: Sequence[Labels]) -> bool:
-    """Whether the model finds next to nobody in images that hold people."""
-    people = sum(len(image.points) for image in labels)
-    if people == 0:
-        return False
-    peaks = [prediction.density.max() for prediction in predictions if prediction.density is not None]
-    found = np.sum([prediction.count for prediction in predictions])
-    return not found >= _COLLAPSED_SHARE * people or max(peaks, default=1) < _COLLAPSED_PEAK

@@ -1,11 +1,12 @@
 """The tasks that a config or a model file can name."""
 
-from rgbt_jax.models.counter import Counter
-from rgbt_jax.models.detector import Detector
-from rgbt_jax.tasks.counting import Counting
-from rgbt_jax.tasks.detection import Detection
+from rgbt_jax.tasks.counting.training import Counting
+from rgbt_jax.tasks.detection.training import Detection
+from rgbt_jax.tasks.predictor import Predictor
+from rgbt_jax.tasks.task import Task
 
-MainTask = Counting | Detection
+TASKS: dict[str, type[Task]] = {"counting": Counting, "detection": Detection}
 
-TASKS: dict[str, type[MainTask]] = {"counting": Counting, "detection": Detection}
-NETWORKS: dict[str, type[Counter | Detector]] = {"counting": Counter, "detection": Detector}
+
+def task_name(predictor: Predictor) -> str:
+    return next(name for name, task in TASKS.items() if isinstance(predictor, task.PREDICTOR))

@@ -16,8 +16,8 @@ from rgbt_jax.structures import Batch, Pair, Params, PixelMask, Scalar
 @dataclasses.dataclass(frozen=True)
 class Pretraining:
     model: MaskedAutoencoder
-    rectangles: tuple[int, int]  # the fewest and the most, in each image
-    rectangle_sides: tuple[float, float]  # as shares of the image's sides
+    rectangles: tuple[int, int] = (4, 12)  # the fewest and the most, in each image
+    rectangle_sides: tuple[float, float] = (0.1, 0.3)  # as shares of the image's sides
 
     def targets(self, labels: Labels) -> None:
         return None

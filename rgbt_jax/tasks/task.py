@@ -1,19 +1,22 @@
-"""What the training loop and prediction need from a task."""
+"""What the training loop and a whole run need from a task."""
 
-from collections.abc import Sequence
-from typing import Any, Protocol
+import abc
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, Protocol, Self
 
 from flax import linen as nn
+from jax.typing import DTypeLike
 from jaxtyping import PRNGKeyArray, PyTree
 
-from rgbt_jax.examples import Example, Labels
+from rgbt_jax.datasets.dataset import Dataset
+from rgbt_jax.examples import Labels, Split
 from rgbt_jax.structures import Batch, Params, Prediction, Scalar
+from rgbt_jax.tasks.predictor import Predictor
+from rgbt_jax.tasks.scoring import Scoring
 
-Scores = dict[str, Any]
 
-
-class Task(Protocol):
-    """Something to train. `model.init(key, pair)` makes all of its weights."""
+class Objective(Protocol):
+    """Something that the loop can train. `model.init(key, pair)` makes all of its weights."""
 
     @property
     def model(self) -> nn.Module: ...
@@ -27,20 +30,64 @@ class Task(Protocol):
         """This device's mean loss and its named parts. Runs inside BATCH_AXIS; the step averages over it."""
 
 
-class Predictor(Protocol):
-    """A model with the settings that prediction needs: all that a model file describes."""
+class Task(abc.ABC):
+    """An objective that ends in a model: the trainer's half of counting or of detection."""
+
+    model: Any  # also has `fusion` and `trunk()`
+
+    PREDICTOR: ClassVar[type[Predictor]]
+    SCORING: ClassVar[type[Scoring]]
+    ONE_STREAM: ClassVar[Mapping[str, Any]] = {}  # config keys that change for one camera's data
+
+    @classmethod
+    @abc.abstractmethod
+    def for_data(
+        cls,
+        architecture: dict[str, Any],
+        settings: dict[str, Any],
+        train: Split,
+        dtype: DTypeLike,
+        short_side: int = 0,
+    ) -> Self:
+        """From the config's `model` and its section under the task's name."""
+
+    @abc.abstractmethod
+    def targets(self, labels: Labels) -> PyTree: ...
+
+    @abc.abstractmethod
+    def loss(
+        self, params: Params, batch: Batch, dropout_key: PRNGKeyArray
+    ) -> tuple[Scalar, dict[str, Scalar]]: ...
 
     @property
-    def model(self) -> nn.Module: ...
+    @abc.abstractmethod
+    def predictor(self) -> Predictor:
+        """Before any calibration."""
 
-    def predict(self, params: Params, examples: Sequence[Example]) -> list[Prediction]:
-        """Predicts one batch of examples of one size, without looking at their labels."""
+    @abc.abstractmethod
+    def scoring(self, dataset: Dataset) -> Scoring:
+        """The rules that the config asks for."""
 
-    def score(self, predictions: Sequence[Prediction], labels: Sequence[Labels]) -> Scores:
-        """A split's scores, ready for JSON."""
+    @staticmethod
+    @abc.abstractmethod
+    def method_parts(config: Mapping[str, Any], fusion: str) -> list[str]:
+        """The parts that the papers' ablations switch, by name, for a config by dotted key."""
 
-    def error(self, scores: Scores) -> float:
-        """The figure that picks the best model on validation. Lower is better."""
+    def rescaled(self, params: Params, train: Split) -> Params:
+        """The weights to validate and to store. Training goes on with its own."""
+        return params
 
-    def calibrate(self, predictions: Sequence[Prediction], labels: Sequence[Labels]) -> dict[str, Any]:
-        """Settings chosen on validation, to be stored with the model."""
+    def calibrated(
+        self, predictions: list[Prediction], labels: Sequence[Labels]
+    ) -> tuple[Predictor, list[Prediction]]:
+        """The predictor with the settings that validation chooses, and its predictions under them."""
+        return self.predictor, predictions
+
+    def adapted(self, donor: nn.Module, params: Params) -> Params:
+        """Another network's weights, laid out for this one."""
+        return params
+
+    def has_collapsed(self, predictions: Sequence[Prediction], labels: Sequence[Labels]) -> bool:
+        """Whether the model finds under a twentieth of the people."""
+        people = sum(len(image.points) for image in labels)
+        return people > 0 and not sum(prediction.count for prediction in predictions) >= people / 20

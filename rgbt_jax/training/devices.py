@@ -1,8 +1,10 @@
 """Spreading the one step function over the devices, under jit or pmap."""
 
+import contextlib
 import dataclasses
 import functools
 import logging
+from collections.abc import Iterator
 
 import jax
 import numpy as np
@@ -10,7 +12,7 @@ from jax.experimental import multihost_utils
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from jaxtyping import PyTree
 
-from rgbt_jax.errors import InputError
+from rgbt_jax.errors import InputError, TrainingError
 from rgbt_jax.ops.compilation import compiled
 from rgbt_jax.structures import BATCH_AXIS, Batch
 from rgbt_jax.training.step import State, Update
@@ -31,8 +33,6 @@ class Devices:
     burst: int = 0  # the most steps in one dispatch; 0 suits the device
 
     def __post_init__(self) -> None:
-        if self.parallel not in ("jit", "pmap"):
-            raise InputError(f"parallel is {self.parallel!r}: use jit or pmap.")
         if self.parallel == "pmap" and jax.process_count() > 1:
             raise InputError("parallel=pmap runs on one host only: use parallel=jit.")
 
@@ -67,17 +67,18 @@ class Devices:
     def shard(self, burst: Batch) -> Batch:
         """Puts this host's share of several steps' batches on its devices."""
         if self.parallel == "pmap":
-            return jax.tree.map(lambda x: x.reshape(len(x), self.mesh.size, -1, *x.shape[2:]), burst)
+            burst = jax.tree.map(lambda x: x.reshape(len(x), self.mesh.size, -1, *x.shape[2:]), burst)
         return jax.make_array_from_process_local_data(NamedSharding(self.mesh, _BY_EXAMPLE), burst)
 
     def spread(self, update: Update) -> Update:
         if self.parallel == "pmap":
-            return jax.pmap(update, BATCH_AXIS, in_axes=(None, 1, None), out_axes=None, donate_argnums=0)
-        whole = PartitionSpec()
-        mapped = jax.shard_map(
-            update, mesh=self.mesh, in_specs=(whole, _BY_EXAMPLE, whole), out_specs=whole, check_vma=False
-        )
-        return compiled(mapped, donate_argnums=0)
+            mapped = jax.pmap(update, BATCH_AXIS, in_axes=(None, 1, None), out_axes=None)
+        else:
+            whole = PartitionSpec()
+            mapped = jax.shard_map(
+                update, mesh=self.mesh, in_specs=(whole, _BY_EXAMPLE, whole), out_specs=whole, check_vma=False
+            )
+        return compiled(mapped, donate_argnums=0, out_shardings=self.replicated)
 
 
 def is_lead() -> bool:
@@ -88,6 +89,21 @@ def is_lead() -> bool:
 def on_any_host(flag: bool) -> bool:
     """Every host must call this at the same point. It also waits for them all."""
     return flag if jax.process_count() == 1 else bool(multihost_utils.process_allgather(np.array(flag)).any())
+
+
+@contextlib.contextmanager
+def waiting_for_lead() -> Iterator[None]:
+    """Around work that only the lead does. The others stay until it ends, and fail if it fails.
+
+    A host that left early would start JAX's shutdown, which kills the lead when its time is up.
+    """
+    try:
+        yield
+    except Exception:
+        on_any_host(True)
+        raise
+    if on_any_host(False):
+        raise TrainingError("Host 0 has failed. Its messages say why.")
 
 
 def local_weights(state: State) -> PyTree:

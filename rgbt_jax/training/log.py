@@ -9,6 +9,7 @@ import tensorboardX
 
 from rgbt_jax.drawing.overlays import Picture, save_picture
 from rgbt_jax.files import write_whole
+from rgbt_jax.formats.run_files import LOG_FILE, read_log
 
 
 def _scalars(prefix: str, value: Any) -> Iterator[tuple[str, float]]:
@@ -23,15 +24,12 @@ class StageLog:
     """Forgets, on opening, what the stage logged after the step that it resumes from."""
 
     def __init__(self, workdir: Path, stage: str, resumed_from: int, writes: bool = True) -> None:
-        self._workdir, self._stage, self._rows = workdir, stage, workdir / "metrics.jsonl"
+        self._workdir, self._stage, self._rows = workdir, stage, workdir / LOG_FILE
         self._events: tensorboardX.SummaryWriter | None = None
         if not writes:
             return
-        # A line without its ending was cut short by a crash.
-        lines = self._rows.read_bytes().split(b"\n")[:-1] if self._rows.exists() else []
-        rows = ((line, json.loads(line)) for line in lines)
-        kept = (line + b"\n" for line, row in rows if row["stage"] != stage or row["step"] <= resumed_from)
-        write_whole(self._rows, b"".join(kept))
+        kept = (row for row in read_log(workdir) if row["stage"] != stage or row["step"] <= resumed_from)
+        write_whole(self._rows, "".join(json.dumps(row) + "\n" for row in kept).encode())
         self._events = tensorboardX.SummaryWriter(
             str(workdir / "events" / stage), purge_step=resumed_from + 1
         )

@@ -19,7 +19,7 @@ from rgbt_jax.errors import TrainingError
 from rgbt_jax.models.weights import weight_shapes
 from rgbt_jax.pipeline.stream import Pipeline
 from rgbt_jax.structures import Params, Scalar
-from rgbt_jax.tasks.task import Task
+from rgbt_jax.tasks.task import Objective
 from rgbt_jax.training.checkpoints import Checkpoints
 from rgbt_jax.training.devices import Devices, is_lead, local_weights, on_any_host
 from rgbt_jax.training.log import StageLog
@@ -34,7 +34,7 @@ _LONGEST_BAD_STREAK = 10
 @dataclasses.dataclass(frozen=True)
 class Stage:
     name: str
-    task: Task
+    task: Objective
     pipeline: Pipeline
     recipe: Recipe
     first_weights: Callable[[], Params]  # called only when there is no checkpoint
@@ -110,6 +110,7 @@ class Trainer:
                     checkpoints.save(step, state)
                 if stops:
                     break
+            checkpoints.wait()
         if on_any_host(stop.is_set()):
             raise KeyboardInterrupt(
                 f"Saved step {step} of {stage.name}. The same command resumes from there."

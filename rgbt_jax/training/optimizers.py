@@ -11,13 +11,12 @@ from rgbt_jax.errors import InputError
 @dataclasses.dataclass(frozen=True)
 class Recipe:
     steps: int = 0
-    # "adam" and "sgd" add the decay to the gradient; "adamw" and "muon" keep it apart.
     optimizer: str = "adam"
     learning_rate: float = 1e-4
     weight_decay: float = 0.0
-    schedule: str = "constant"  # "cosine" falls to zero; "step" drops tenfold for the last third
-    warmup: float = 0.0  # share of the steps over which the rate rises from zero
-    clip_norm: float = 0.0  # of the whole gradient; 0 does not clip
+    schedule: str = "constant"
+    warmup: float = 0.0
+    clip_norm: float = 0.0
 
     def rate(self) -> optax.Schedule:
         rising = int(self.warmup * self.steps)
@@ -59,7 +58,10 @@ class Recipe:
 
 
 def _orthogonal_momentum() -> optax.GradientTransformation:
-    """Muon (Jordan et al., 2024), with steps as large as Adam's, so that one learning rate serves both."""
+    """Muon (Jordan et al., 2024), with steps as large as Adam's, so that one learning rate serves both.
+
+    `optax.contrib.muon` scales alike, but it gives the other weights Nesterov's Adam, and has another state.
+    """
     taps_and_inputs = optax.contrib.MuonDimensionNumbers(reduction_axis=(0, 1, 2), output_axis=3)
 
     def like_adam(update: jax.Array, _: jax.Array) -> jax.Array:

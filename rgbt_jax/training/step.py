@@ -10,7 +10,7 @@ from flax import struct
 from jaxtyping import Array, Bool, Float, Int, PyTree
 
 from rgbt_jax.structures import BATCH_AXIS, AnyArray, Batch, Params, Scalar
-from rgbt_jax.tasks.task import Task
+from rgbt_jax.tasks.task import Objective
 from rgbt_jax.training.optimizers import Recipe
 
 
@@ -29,7 +29,7 @@ Figures = dict[str, Float[Array, " steps"]]
 Update = Callable[[State, Batch, Bool[AnyArray, " steps"]], tuple[State, Figures]]
 
 
-def make_update(task: Task, recipe: Recipe, seed: int, accumulate: int = 1) -> Update:
+def make_update(task: Objective, recipe: Recipe, seed: int, accumulate: int = 1) -> Update:
     optimizer = recipe.transformation()
 
     def step(state: State, inputs: tuple[Batch, Bool[Array, ""]]) -> tuple[State, dict[str, Scalar]]:

@@ -15,9 +15,9 @@ EXAMPLE = Path(__file__).parents[2] / "configs" / "own_fusion.py"
 @pytest.mark.parametrize(("preset", "stages"), [("demo", 4), ("own_detect,full", 5)])
 def test_the_example_block_follows_every_stage_of_either_task(preset, stages):
     config = rgbt_jax.get_config(f"{EXAMPLE}:{preset}")
-    labels = Scenes(pairs=(2, 0, 0)).splits()["train"].labels
+    train = Scenes(pairs=(2, 0, 0)).splits()["train"]
     task = TASKS[config.task].for_data(
-        config.model.to_dict(), config[config.task].to_dict(), labels, "float32"
+        config.model.to_dict(), config[config.task].to_dict(), train, "float32"
     )
     blocks = [part for name, part in weight_shapes(task.model)["backbone"].items() if "fusion" in name]
     assert [len(block) for block in blocks] == [4] * stages

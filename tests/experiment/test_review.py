@@ -9,7 +9,7 @@ from rgbt_jax.datasets.dataset import Dataset
 from rgbt_jax.datasets.generated import Scenes
 from rgbt_jax.experiment.review import Selection
 from rgbt_jax.models.counter import Counter
-from rgbt_jax.tasks.counting import Counting
+from rgbt_jax.tasks.counting.training import Counting
 from rgbt_jax.training.log import StageLog
 
 
@@ -22,9 +22,9 @@ def test_the_saved_counter_is_scaled_on_train_and_scored_as_saved(tmp_path):
     task = Counting(Counter("csrnet", "aux", width=0.01), calibrate_scale=True)
     params = random_weights(task.model)
     params["density"] = {"kernel": 0 * params["density"]["kernel"], "bias": np.float32([30])}
-    selection = Selection(task, dataset, ("person",), tmp_path / "best.safetensors")
+    selection = Selection(task, dataset, {}, tmp_path / "best.safetensors")
     with contextlib.closing(StageLog(tmp_path, "train", 0, writes=False)) as log:
         selection.review(params, 1, log)
     best, example = selection.best(), splits["val"][0]
-    assert best.predict(example.rgb, example.aux).count == pytest.approx(100, abs=0.1)
+    assert best.predictor.predict(best.params, [example])[0].count == pytest.approx(100, abs=0.1)
     assert best.provenance["validation"]["game"][0] == pytest.approx(30, abs=0.1)

@@ -33,6 +33,7 @@ def test_a_run_logs_both_stages_and_keeps_the_best_model_on_validation(tiny_run)
     [
         ("model.width=0.1", "model.width was 0.01 and is 0.1"),
         ("data.generated.pairs=7,3,1", "the data under data.root differs"),
+        ("model.fusion=late", "model.fusion was not set and is late"),
         ("train.steps=5", "train.steps is 5, but 6 are done"),
     ],
 )
@@ -54,6 +55,64 @@ def test_a_finished_run_is_not_trained_again_even_without_its_checkpoints(tiny_r
     assert train(workdir) == 1
     assert "holds a model but no checkpoint" in capsys.readouterr().err
     assert (workdir / "model.safetensors").read_bytes() == (tiny_run / "model.safetensors").read_bytes()
+
+
+@pytest.mark.parametrize("run", ["tiny_run", "tiny_detector"])
+def test_nothing_is_compiled_after_a_stages_first_review(run, request):
+    timeline = (request.getfixturevalue(run).parent / "timeline").read_text().splitlines()
+    assert any(line.startswith("compile") for line in timeline)
+    for stage in {line for line in timeline if line.startswith("review")}:
+        last = max(index for index, line in enumerate(timeline) if line == stage)
+        # Scoring the best model counts as a part of training.
+        end = timeline.index("report") if stage == "review train" else last + 1
+        stretch = timeline[timeline.index(stage) : end]
+        assert len(stretch) > 1 and set(stretch) == {stage}
+
+
+def cut(path):
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+
+
+def lose_best(workdir):
+    for name in ("checkpoints/best.safetensors", "model.safetensors", "results.json"):
+        (workdir / name).unlink()
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda run: cut(run / "results.json"), "results.json is damaged"),
+        (lambda run: cut(run / "config.json"), "config.json is damaged"),
+        (lambda run: cut(run / "model.safetensors"), "model.safetensors is damaged"),
+        (lose_best, "best.safetensors, the best model so far, is missing"),
+    ],
+)
+def test_a_half_copied_folder_is_refused_by_the_files_name(damage, message, tiny_run, tmp_path, capsys):
+    workdir = shutil.copytree(tiny_run, tmp_path / "run")
+    damage(workdir)
+    assert train(workdir) == 1
+    assert message in capsys.readouterr().err
+
+
+def test_a_damaged_checkpoint_gets_one_line(tiny_run, tmp_path):
+    workdir = shutil.copytree(tiny_run, tmp_path / "run")
+    for path in workdir.glob("checkpoints/train/*/default/ocdbt.process_0/d/*"):
+        cut(path)
+    lines = runs.finish(runs.start(workdir, "--config.train.steps=7"), status=1).splitlines()
+    assert "train/6 is damaged" in lines[-1] and len(lines) <= 4, lines
+
+
+def test_a_lost_best_model_comes_back_from_the_finished_one(tiny_run, tmp_path):
+    workdir = shutil.copytree(tiny_run, tmp_path / "run")
+    for name in ("checkpoints/best.safetensors", "results.json"):
+        (workdir / name).unlink()
+    assert train(workdir) == 0
+    assert runs.results(workdir)["test"] == runs.results(tiny_run)["test"]
+
+
+def test_a_run_with_an_own_block_asks_for_its_config(tiny_run, capsys):
+    assert main(["train", f"--workdir={tiny_run}"]) == 1
+    assert "own fusion block, Swap" in capsys.readouterr().err
 
 
 def test_two_runs_cannot_share_a_folder(tmp_path, capsys):
@@ -89,7 +148,10 @@ def test_a_counting_benchmark_builds_trains_and_evaluates(config, tree, tmp_path
     )
     scores, results = json.loads(capsys.readouterr().out), runs.results(tmp_path / "run")
     assert scores["game"] == pytest.approx(results["test"]["game"])
-    assert ("published_protocol" in scores) == (config == "rgbtcc")
+    assert scores["published_protocol"]["game"] == pytest.approx(
+        results["test"]["published_protocol"]["game"]
+    )
+    assert scores["published_protocol"]["game"] != pytest.approx(scores["game"])
 
 
 def test_without_data_a_benchmark_says_what_to_download(tmp_path):
@@ -103,7 +165,7 @@ def test_without_data_a_benchmark_says_what_to_download(tmp_path):
 def test_a_detection_benchmark_builds_trains_and_writes_results(config, tree, tmp_path, capsys):
     data, run, found = tree(tmp_path / "download"), tmp_path / "run", tmp_path / "found.txt"
     small = ("model.width=0.01", "model.head_dim=16", "imagenet=", "data.augment.crop=64,64", "train.steps=1")
-    unscaled = ("data.augment.short_side=0", "detection.short_side=0", "model.anchor_heights=40,60")
+    unscaled = ("data.short_side=0", "model.anchor_heights=40,60")
     assert (
         train(
             run, f"data.root={data}", *small, *unscaled, "model.anchor_aspect=0.4", config=f"{config}:halfway"

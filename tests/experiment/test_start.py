@@ -11,13 +11,12 @@ from benchmarks.workloads import random_weights
 from rgbt_jax.cameras.cameras import Cameras
 from rgbt_jax.datasets.generated import Scenes
 from rgbt_jax.experiment import start
-from rgbt_jax.inference.model import Model
-from rgbt_jax.inference.model_file import save_model
+from rgbt_jax.formats.model_file import StoredModel, save_model
 from rgbt_jax.models.counter import Counter
 from rgbt_jax.models.detector import Detector
 from rgbt_jax.models.weights import flat, matched, weight_shapes
-from rgbt_jax.tasks.counting import Counting
-from rgbt_jax.tasks.detection import Detection
+from rgbt_jax.tasks.counting.training import Counting
+from rgbt_jax.tasks.detection.training import Detection
 from tests import runs
 
 SMALL = {"width": 0.01, "fusion_dim": 4, "fusion_heads": 1}
@@ -38,10 +37,11 @@ def started(monkeypatch, caplog):
     def started(model, source):
         config = rgbt_jax.get_config("demo")
         config.init_from, config.model.fusion = str(source), model.fusion
+        task = (Counting if isinstance(model, Counter) else Detection)(model)
         return flat(
             matched(
                 weight_shapes(model),
-                start.FirstWeights(config, Scenes(pairs=(1, 0, 0)).splits()["train"]).from_file(model),
+                start.FirstWeights(config, task, Scenes(pairs=(1, 0, 0)).splits()["train"]).from_file(),
                 "the result",
             )
         )
@@ -51,7 +51,7 @@ def started(monkeypatch, caplog):
 
 def saved(task, folder):
     params = random_weights(task.model)
-    save_model(folder / "model.safetensors", Model(task, params, Cameras()))
+    save_model(folder / "model.safetensors", StoredModel(task.predictor, params, Cameras(), task.SCORING()))
     return flat(params)
 
 

@@ -11,7 +11,8 @@ import safetensors.numpy
 import rgbt_jax
 from rgbt_jax.cli.main import main
 from rgbt_jax.datasets.generated import Scenes
-from rgbt_jax.inference.model_file import describe_block, load_model
+from rgbt_jax.formats.blocks import describe_block
+from rgbt_jax.formats.model_file import read_model
 from tests import runs
 
 
@@ -59,7 +60,10 @@ def test_an_own_block_with_other_arguments_is_refused(tiny_run):
     config.model.fusion = functools.partial(config.model.fusion, name="own")
     with pytest.raises(rgbt_jax.InputError, match=r'arguments {}, and the config gives {"name": "own"}'):
         rgbt_jax.load(tiny_run, config=config)
-    assert load_model(tiny_run, config.model.fusion, retrains=True).task.model.fusion is config.model.fusion
+    assert (
+        read_model(tiny_run, config.model.fusion, retrains=True).predictor.network.fusion
+        is config.model.fusion
+    )
 
 
 def test_an_own_blocks_description_holds_its_arguments_and_no_address():
@@ -76,7 +80,7 @@ def test_an_own_blocks_description_holds_its_arguments_and_no_address():
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda weights, about: about.update(format_version=2), "format 2.*Upgrade"),
+        (lambda weights, about: about.update(format_version=3), "format 3.*Upgrade"),
         (lambda weights, about: weights.pop("density/bias"), "density/bias is absent"),
         (lambda weights, about: weights.update({"density/bias": np.full(1, np.nan, np.float32)}), "damaged"),
         (lambda weights, about: about.update(task="os.system"), "damaged"),

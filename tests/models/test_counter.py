@@ -12,8 +12,9 @@ from rgbt_jax.models.counter import Counter
 from rgbt_jax.models.mat import MAT
 from rgbt_jax.models.reconstructor import MaskedAutoencoder
 from rgbt_jax.models.weights import count_weights, weight_shapes
-from rgbt_jax.ops.compilation import compiled, forward
+from rgbt_jax.ops.compilation import compiled
 from rgbt_jax.pipeline.batching import stack_pairs
+from tests.networks import forward
 
 SMALL = {"width": 0.05, "fusion_dim": 16, "fusion_heads": 2}
 

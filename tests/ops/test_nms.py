@@ -2,6 +2,7 @@ from fractions import Fraction
 
 import jax
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -44,8 +45,10 @@ def test_equals_greedy_nms_at_every_threshold(seed, sixty_fourths, limits, valid
     assert np.asarray(found.boxes)[: len(expected)].tolist() == boxes[expected].tolist()
 
 
-def test_a_chain_in_which_each_box_overlaps_only_the_next_keeps_every_other():
+@pytest.mark.parametrize("backend", ["cpu", "gpu"])
+def test_a_chain_in_which_each_box_overlaps_only_the_next_keeps_every_other(backend, monkeypatch):
+    monkeypatch.setattr(jax, "default_backend", lambda: backend)
     left = np.arange(COUNT, dtype=np.float32)[:, None]
     chain = Detections(left * [2, 0, 2, 0] + [0, 0, 3, 1], -left[:, 0], np.ones(COUNT, bool))
-    found = suppress(chain, 0.1, COUNT, COUNT)
+    found = jax.jit(lambda boxes: non_maximum_suppression(boxes, 0.1, COUNT, COUNT))(chain)
     assert found.boxes[found.valid, 0].tolist() == list(range(0, 2 * COUNT, 4))

@@ -15,13 +15,11 @@ from rgbt_jax.examples import BoxLabels, Labels
 from rgbt_jax.inference.model import Model
 from rgbt_jax.models import transformer
 from rgbt_jax.models.counter import Counter
-from rgbt_jax.models.detector import Detector
 from rgbt_jax.reporting import report
 from rgbt_jax.reporting.attention import attention_maps
-from rgbt_jax.reporting.cases import worst_cases
 from rgbt_jax.structures import Prediction
-from rgbt_jax.tasks.counting import Counting
-from rgbt_jax.tasks.detection import Detection
+from rgbt_jax.tasks.counting.training import Counting
+from rgbt_jax.tasks.detection.scoring import BoxScoring
 from tests import runs
 
 
@@ -49,7 +47,7 @@ def test_a_failed_report_loses_nothing_and_comes_later_without_the_test_split(
 
     monkeypatch.setattr(Scenes, "_render", render)
     with monkeypatch.context() as broken:
-        broken.setattr(report, "plot_counts", None)
+        broken.setattr(report, "plot_history", None)
         assert main(command) == 0
     assert "report.html could not be written" in capsys.readouterr().err
     assert runs.results(workdir)["test"] == runs.results(tiny_run)["test"]
@@ -64,18 +62,11 @@ def test_a_detectors_worst_case_has_the_most_misses_and_false_detections():
     labels = Labels("", (64, 64), people.centres(), people)
     boxes = np.vstack([people.xyxy, [[50, 30, 60, 50]]])
     predictions = [
-        Prediction(0, boxes=boxes, scores=np.array(scores))
+        Prediction(sum(score >= 0.5 for score in scores), boxes=boxes, scores=np.array(scores))
         for scores in ([0.9, 0.8, 0.1], [0.9, 0.2, 0.1], [0.3, 0.2, 0.7])
     ]
-    worst = worst_cases(Detection(Detector()), predictions, [labels] * 3, most=3)
+    worst = BoxScoring().worst_cases(predictions, [labels] * 3, most=3)
     assert list(worst.items()) == [(2, "2 of 2 missed, 1 false"), (1, "1 of 2 missed, 0 false")]
-
-
-def test_reused_predictions_take_the_calibrated_floor_and_threshold():
-    counted = Prediction(1.01, np.array([[1.0, 0.01]]))
-    assert Counting(Counter(), floor=0.02).settled(counted).count == 1
-    found = Prediction(1, boxes=np.zeros((3, 4)), scores=np.array([0.9, 0.4, 0.1]))
-    assert Detection(Detector(), threshold=0.3).settled(found).count == 2
 
 
 @pytest.mark.parametrize(("fusion", "side"), [("mat", 16), ("cat", 24), ("cat_pairwise", 24)])
@@ -93,7 +84,7 @@ def test_attention_maps_are_the_weights_that_the_model_applies(fusion, side, mon
     quick = functools.partial(jax.jit, compiler_options={"xla_backend_optimization_level": 0})
     monkeypatch.setattr("rgbt_jax.reporting.attention.compiled", quick)
     network = Counter("csrnet", fusion, width=0.01, fusion_dim=4, fusion_heads=2)
-    model = Model(Counting(network), random_weights(network), Cameras())
+    model = Model(Counting(network).predictor, random_weights(network), Cameras(), Counting.SCORING())
     example = Scenes(size=(40, 70), pairs=(1, 0, 0)).splits()["train"][0]
     last = attention_maps(model, example, np.array([50.0, 30.0]))[-1]
     jax.effects_barrier()

@@ -7,7 +7,7 @@ import pytest
 
 from rgbt_jax.cli.main import main
 from rgbt_jax.configs.loading import load_config
-from rgbt_jax.experiment.folder import run_record
+from rgbt_jax.formats.run_files import write_config
 from rgbt_jax.reporting.papers import PAPERS
 
 
@@ -27,7 +27,7 @@ def made_up_run(folder, spec="rgbtcc", error=1.0, overrides=None, fingerprint="s
     results = {"val": scores(error + 50), "test": scores(error), "data": config.data.name, "partial": False}
     results |= {"steps": config.train.steps, "devices": 1} | changes
     folder.mkdir()
-    (folder / "config.json").write_text(json.dumps(run_record(config, fingerprint)))
+    write_config(folder, config, fingerprint)
     (folder / "results.json").write_text(json.dumps({k: v for k, v in results.items() if v is not None}))
     return folder
 
@@ -93,7 +93,7 @@ def test_every_variant_finds_its_own_row_of_the_paper(paper, tmp_path, table):
     rows = table(*(made_up_run(tmp_path / f"run{name}", f"{paper.preset}:{name}") for name in paper.rows))
     assert [float(row[paper.columns[0]]) for row in rows[1::2]] == [row[0] for row in paper.rows.values()]
     assert not any("=" in row["Method"] for row in rows)
-    assert (rows[1].get("GAME(1)") == "") == (paper.preset == "shanghaitech_rgbd")
+    assert [float(rows[1][column]) for column in paper.columns] == list(next(iter(paper.rows.values())))
 
 
 def test_a_departure_from_the_papers_recipe_is_named(tmp_path, table):
@@ -138,10 +138,23 @@ def test_a_seed_from_the_first_release_is_pooled_with_later_ones(spec, tmp_path,
     old, new = (made_up_run(tmp_path / seed, spec, overrides={"seed": seed}) for seed in "01")
     config = json.loads((old / "config.json").read_bytes())
     first = json.loads((Path(__file__).parents[1] / "formats/1/counter/config.json").read_bytes())
+    config["format_version"] = 1
+    config["data"]["augment"]["short_side"] = config[config["task"]]["short_side"] = config["data"][
+        "short_side"
+    ]
+    config["data"] = {key: config["data"][key] for key in first["data"]}
     config["data"]["augment"] = {key: config["data"]["augment"][key] for key in first["data"]["augment"]}
     if spec == "rgbtcc":
-        config["counting"] = {key: config["counting"][key] for key in first["counting"]}
+        config["counting"] = {key: config["counting"].get(key, False) for key in first["counting"]}
     else:
         del config["model"]["undo_drift"]
     (old / "config.json").write_text(json.dumps(config))
     assert table(old, new)[0]["Seeds"] == "2"
+
+
+def test_what_other_commands_left_among_the_runs_is_passed_over(tmp_path, capsys):
+    made_up_run(tmp_path / "run", "demo")
+    (tmp_path / "check").mkdir()
+    assert main(["table", *map(str, tmp_path.iterdir())]) == 0
+    output = capsys.readouterr()
+    assert "| run |" in output.out and str(tmp_path / "check") in output.err

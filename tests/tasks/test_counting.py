@@ -9,7 +9,7 @@ from rgbt_jax.datasets.generated import Scenes
 from rgbt_jax.models.counter import Counter
 from rgbt_jax.pipeline.batching import stack_pairs
 from rgbt_jax.structures import Batch
-from rgbt_jax.tasks.counting import Counting
+from rgbt_jax.tasks.counting.training import Counting
 
 
 def test_each_crop_counts_in_the_loss_by_its_weight():
@@ -37,7 +37,20 @@ def test_the_scale_makes_training_frames_sum_right_within_its_bounds(people, eac
     task = Counting(Counter("csrnet", "aux", width=0.01), calibrate_scale=True)
     params = random_weights(task.model)
     params["density"] = {"kernel": 0 * params["density"]["kernel"], "bias": np.float32([each_cell])}
-    (found,) = task.predict(task.rescaled(params, train), [train[0]])
+    (found,) = task.predictor.predict(task.rescaled(params, train), [train[0]])
     assert found.count == pytest.approx(4 * each_cell * scale, rel=1e-3)
     assert params["density"]["bias"] == each_cell
     assert dataclasses.replace(task, calibrate_scale=False).rescaled(params, train) is params
+
+
+@pytest.mark.parametrize(("floor", "count"), [(0.02, 1.0), (0.0, 0.91)])
+def test_a_floor_empties_faint_cells_and_none_keeps_negative_ones(floor, count):
+    predictor = Counting(Counter(), floor=floor).predictor
+    answer = predictor.postprocess(np.array([[1.0, 0.01, -0.1]]), np.ones(2))
+    assert predictor.prediction(jax.device_get(answer)).count == pytest.approx(count)
+
+
+def test_a_density_from_scaled_frames_is_shared_among_the_callers_cells_by_area():
+    density = np.array([[4.0, 8.0, 0.0], [0.0, 12.0, 0.0]])  # The last column is padding.
+    answer = Counting(Counter(), short_side=16).predictor.fitted({"density": density}, (32, 32))
+    np.testing.assert_allclose(answer["density"], np.kron(density[:, :2], np.ones((2, 2))) / 4)

@@ -14,15 +14,15 @@ from benchmarks.twin.layers import as_torch, channels_first, load_weights
 from rgbt_jax.configs.detection import TABLE_ROWS
 from rgbt_jax.configs.loading import load_config
 from rgbt_jax.errors import InputError
-from rgbt_jax.examples import BoxLabels, Example, Labels
+from rgbt_jax.examples import BoxLabels, Example, Labels, Split
 from rgbt_jax.models.detector import Detector
 from rgbt_jax.models.weights import flat, nested, weight_shapes
 from rgbt_jax.ops.convolution import plain_convolution
+from rgbt_jax.ops.matching import RoiPairs
 from rgbt_jax.pipeline.augment import flip, resize
 from rgbt_jax.pipeline.batching import stack_pairs
-from rgbt_jax.structures import BATCH_AXIS, Batch, Detections
-from rgbt_jax.tasks import detection
-from rgbt_jax.tasks.detection import Detection
+from rgbt_jax.structures import BATCH_AXIS, Batch, Detections, Prediction
+from rgbt_jax.tasks.detection.training import Detection
 
 TINY = Detector(
     **{"width": 0.03, "fusion_dim": 8, "fusion_heads": 2, "head_dim": 8, "head_heads": 2, "dropout": 0.0},
@@ -87,7 +87,8 @@ def step_for(task, devices=1):
 
 def test_the_total_loss_and_its_gradients_match_the_twin():
     params = random_weights(TINY)
-    batch = batch_of(EXHAUSTIVE, labels_of(PEOPLE, ignore=[2], aux_shift=0.4), labels_of(PEOPLE[1:2]))
+    one_unseen = dataclasses.replace(labels_of(PEOPLE[1:2]), aux_boxes=labels_of(PEOPLE[:2]).boxes)
+    batch = batch_of(EXHAUSTIVE, labels_of(PEOPLE, ignore=[2], aux_shift=0.4), one_unseen)
     (loss, parts), gradients = step_for(EXHAUSTIVE)(params, batch)
 
     reference = load_weights(twin.Detector(TINY), params)
@@ -106,7 +107,7 @@ def test_the_total_loss_and_its_gradients_match_the_twin():
 
 def test_detections_match_the_twin():
     params, pair = random_weights(TINY), batch_of(EXHAUSTIVE, labels_of([]), labels_of([])).pair
-    found = EXHAUSTIVE.predict(
+    found = EXHAUSTIVE.predictor.predict(
         params, [Example(rgb, aux, labels_of([])) for rgb, aux in zip(pair.rgb, pair.aux, strict=True)]
     )
     with torch.no_grad():
@@ -157,7 +158,7 @@ def test_two_devices_sample_drop_out_and_group_embeddings_as_one_does():
 def test_each_table_row_has_the_losses_of_its_parts(variant):
     config = load_config(f"kaist:{variant}")
     task = Detection.for_data(
-        config.model.to_dict(), config.detection.to_dict(), [labels_of(PEOPLE)], np.float32
+        config.model.to_dict(), config.detection.to_dict(), Split([labels_of(PEOPLE)], None), np.float32
     )
     shares = jax.tree.map(lambda x: x[None], batch_of(task, labels_of(PEOPLE)))
     loss = jax.vmap(task.loss, (None, 0, None), axis_name=BATCH_AXIS)
@@ -176,9 +177,7 @@ def bright_box(image):
 
 
 @pytest.mark.parametrize("flipped", [False, True])
-def test_boxes_stay_on_their_pixels_through_flip_and_resize_and_come_back_in_the_callers(
-    monkeypatch, flipped
-):
+def test_boxes_stay_on_their_pixels_through_flip_and_resize_and_come_back_in_the_callers(flipped):
     image = np.zeros((70, 101, 3), np.float32)
     image[20:55, 30:47] = 255
     example = Example(image, image, labels_of([[30, 20, 47, 55]], size=(70, 101)))
@@ -188,17 +187,16 @@ def test_boxes_stay_on_their_pixels_through_flip_and_resize_and_come_back_in_the
     enlarged = resize(example, (150, 216))
     np.testing.assert_allclose(task.targets(enlarged.labels)[0].xyxy[0], bright_box(enlarged.rgb), atol=0.1)
 
-    def perfect_network(model, params, pair):
-        assert pair.valid.sum() == 150 * 216
-        boxes = np.tile(bright_box(pair.rgb[0]), (1, 4, 1))
-        return Detections(boxes, np.array([[0.9, 0.5, 1e-5, 0.9]]), np.array([[True, True, True, False]]))
-
-    monkeypatch.setattr(detection, "forward", perfect_network)
-    (prediction,) = task.predict({}, [example])
+    predictor, pair = task.predictor, task.predictor.prepare([example])
+    assert pair.valid.sum() == 150 * 216
+    boxes = np.tile(bright_box(pair.rgb[0]), (4, 1))
+    perfect = Detections(boxes, np.array([0.9, 0.5, 1e-5, 0.9]), np.array([True, True, True, False]))
+    answer = predictor.postprocess(perfect, predictor.zoom((70, 101)))
+    prediction = predictor.prediction(jax.device_get(answer))
     np.testing.assert_allclose(
         prediction.boxes[0], [54, 20, 71, 55] if flipped else [30, 20, 47, 55], atol=0.05
     )
-    assert (prediction.count, prediction.scores.tolist()) == (1, [0.9, 0.5])
+    assert (prediction.count, prediction.scores.tolist()) == (1, pytest.approx([0.9, 0.5]))
 
 
 def test_a_crop_cuts_people_and_ignores_those_mostly_outside_it():
@@ -212,7 +210,7 @@ def test_a_crop_cuts_people_and_ignores_those_mostly_outside_it():
 def test_anchors_bounds_and_capacity_follow_the_data():
     crowd = labels_of([[0, 0, 10, 40]] * 200, size=(100, 200))
     task = Detection.for_data(
-        {"anchor_heights": (), "anchor_aspect": 0.0}, {"short_side": 300}, [crowd], np.float32
+        {"anchor_heights": (), "anchor_aspect": 0.0}, {}, Split([crowd], None), np.float32, short_side=300
     )
     assert task.model.anchor_heights[0] < 120 < task.model.anchor_heights[-1] < 200
     assert (task.model.anchor_aspect, task.min_height) == (0.25, 20)
@@ -225,4 +223,21 @@ def test_anchors_bounds_and_capacity_follow_the_data():
 )
 def test_labels_that_cannot_train_a_detector_are_refused(labels, message):
     with pytest.raises(InputError, match=message):
-        Detection.for_data({}, {}, [labels], np.float32)
+        Detection.for_data({}, {}, Split([labels], None), np.float32)
+
+
+def test_someone_labelled_only_in_the_second_camera_is_a_person_to_the_head():
+    seen, shifted, unseen = [4, 2, 14, 30], [10, 2, 20, 30], [50, 2, 60, 30]
+    labels = dataclasses.replace(labels_of([seen]), aux_boxes=labels_of([shifted, unseen]).boxes)
+    proposed = RoiPairs(np.float32([unseen]), np.float32([unseen]), np.ones(1), np.ones(1, bool))
+    rois, matches = jax.jit(EXHAUSTIVE._sample_rois)(jax.random.key(0), proposed, *EXHAUSTIVE.targets(labels))
+    # The shifted label is the same person as the RGB one, and must not teach a second box.
+    assert sorted(rois.rgb[matches.positive].tolist()) == [seen, unseen, unseen]
+    np.testing.assert_array_equal(matches.person[matches.positive], rois.rgb[matches.positive])
+
+
+def test_validation_chooses_the_threshold_and_its_predictions_take_it():
+    boxes = np.float32([*PEOPLE[:2], [60, 0, 70, 30]])
+    found = Prediction(1, boxes=boxes, scores=np.array([0.9, 0.4, 0.1]))
+    predictor, (recounted,) = EXHAUSTIVE.calibrated([found], [labels_of(PEOPLE[:2])])
+    assert (predictor.threshold, recounted.count) == (pytest.approx(0.25), 2)

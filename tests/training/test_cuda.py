@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from benchmarks import workloads
+from rgbt_jax.ops.compilation import options_for
 from rgbt_jax.training.devices import Devices
 from rgbt_jax.training.step import State, make_update
 
@@ -25,3 +26,16 @@ def test_a_burst_of_steps_lowers_for_cuda_in_bfloat16_with_no_call_to_the_host(m
     assert convolutions and all("bf16" in line for line in convolutions)
     assert "callback" not in program
     assert {weight.dtype for weight in jax.tree.leaves(traced.out_info[0].params)} == {np.dtype("float32")}
+
+
+def test_xla_knows_the_options_for_a_gpu_and_the_users_own_flags_win(monkeypatch):
+    monkeypatch.delenv("XLA_FLAGS", raising=False)
+    # Every backend parses them all, and refuses a name that it does not know.
+    assert jax.jit(lambda x: x + 1, compiler_options=options_for("gpu"))(1) == 2
+    assert (
+        options_for("gpu")["xla_gpu_autotune_level"],
+        options_for("gpu")["xla_gpu_enable_triton_gemm"],
+    ) == (2, False)
+    assert len(options_for("cpu")) == 2
+    monkeypatch.setenv("XLA_FLAGS", "--xla_gpu_autotune_level=4")
+    assert "xla_gpu_autotune_level" not in options_for("gpu")

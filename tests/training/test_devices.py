@@ -8,6 +8,14 @@ import pytest
 from tests import runs
 
 TWO_DEVICES = {"JAX_NUM_CPU_DEVICES": "2", "JAX_PLATFORMS": "cpu"}
+# The first host's scoring outlasts the time for which JAX lets a host wait at its exit.
+IMPATIENT = """
+import functools, sys, jax
+from rgbt_jax.cli.main import main
+jax.distributed.initialize = functools.partial(jax.distributed.initialize, shutdown_timeout_seconds=5)
+sys.exit(main(sys.argv[1:]))
+"""
+HOST = {"launcher": ("-c", IMPATIENT), "JAX_PLATFORMS": "cpu"}
 
 
 def run_spread(way, workdir, config):
@@ -17,22 +25,20 @@ def run_spread(way, workdir, config):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         coordinator = f"--coordinator=127.0.0.1:{probe.getsockname()[1]}"
+    slow = {"SLOW_SCORING": "8"} if config == runs.TINY else {}
     hosts = [
-        runs.start(workdir, coordinator, "--hosts=2", f"--host={host}", config=config, JAX_PLATFORMS="cpu")
+        runs.start(workdir, coordinator, "--hosts=2", f"--host={host}", config=config, **HOST, **slow)
         for host in range(2)
     ]
     for host in hosts:
         runs.finish(host)
+    assert (workdir / "model.safetensors").exists()
 
 
 def assert_same_log(found, expected):
     """Every loss, gradient norm and validation score."""
-    rows = (jax.tree.leaves_with_path(runs.rows(workdir)) for workdir in (found, expected))
-    for (path, ours), (_, theirs) in zip(*rows, strict=True):
-        # After Adam's first step, rounding has moved some weights across a ReLU's or a pool's corner.
-        drifts = path[0].idx > 0 and path[1].key == "grad_norm"
-        share = 3e-2 if drifts else 1e-3
-        assert ours == (pytest.approx(theirs, rel=share, abs=1e-5) if isinstance(theirs, float) else theirs)
+    for ours, theirs in zip(*(jax.tree.leaves(runs.rows(run)) for run in (found, expected)), strict=True):
+        assert ours == (pytest.approx(theirs, rel=1e-3, abs=1e-5) if isinstance(theirs, float) else theirs)
 
 
 @pytest.mark.parametrize("way", ["jit", "pmap", "hosts"])
@@ -42,16 +48,9 @@ def test_pretraining_and_counting_on_two_devices_equal_one(way, tiny_run, tmp_pa
     assert_same_log(tmp_path, tiny_run)
 
 
-@pytest.fixture(scope="module")
-def tiny_detector(tmp_path_factory):
-    workdir = tmp_path_factory.mktemp("detector")
-    runs.finish(runs.start(workdir, config=f"{runs.TINY}:detect"))
-    assert np.min([row["content_aware"] for row in runs.rows(workdir) if "loss" in row]) > 0
-    return workdir
-
-
 @pytest.mark.parametrize("way", ["jit", "pmap", "hosts"])
 def test_detection_on_two_devices_equals_one(way, tiny_detector, tmp_path):
+    assert np.min([row["content_aware"] for row in runs.rows(tiny_detector) if "loss" in row]) > 0
     run_spread(way, tmp_path, f"{runs.TINY}:detect")
     assert_same_log(tmp_path, tiny_detector)
 

@@ -4,6 +4,7 @@ import dataclasses
 
 import jax.numpy as jnp
 import numpy as np
+import optax
 import pytest
 from flax import linen as nn
 
@@ -88,3 +89,14 @@ def test_muon_steps_equally_far_in_every_direction_of_a_convolution():
     lengths = np.linalg.svdvals(updates["kernel"].reshape(72, 4)) / (0.2 * 72**0.5)
     assert lengths == pytest.approx(np.ones(4), abs=0.33)
     assert np.vdot(updates["kernel"], gradient) < 0
+
+
+def test_muon_takes_the_steps_of_optaxs_own_with_consistent_scaling():
+    weights = {"kernel": np.random.default_rng(0).standard_normal((3, 3, 8, 4), np.float32)}
+    axes = {"kernel": optax.contrib.MuonDimensionNumbers((0, 1, 2), 3)}
+    theirs = optax.contrib.muon(0.1, muon_weight_dimension_numbers=axes, consistent_rms=0.2)
+    ours, expected = (
+        optimizer.update(weights, optimizer.init(weights), weights)[0]["kernel"]
+        for optimizer in (Recipe(1, "muon", learning_rate=0.1).transformation(), theirs)
+    )
+    np.testing.assert_allclose(ours, expected, rtol=1e-5)

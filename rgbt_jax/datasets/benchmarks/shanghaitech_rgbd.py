@@ -17,8 +17,10 @@ from rgbt_jax.datasets.label_placing import keep_inside
 from rgbt_jax.datasets.survey import Entry, Survey
 from rgbt_jax.errors import InputError
 from rgbt_jax.labels import marks
+from rgbt_jax.labels.arrays import read_mat_labels
 
 OFFICIAL_SIZES = {"train": 1193, "test": 1000}
+FARTHEST_DEPTH = 20_000.0  # millimetres
 _FILE = r"(train|test)_(img|depth|gt|bbox)(?:_anno)?/(?:IMG|DEPTH|GT|BBOX)_(\d{4})\.(?:png|mat)"
 _NAMES = {
     "img": "img/IMG_{}.png",
@@ -43,11 +45,18 @@ def _read(files: benchmark.Files, survey: Survey) -> None:
             with survey.collecting():
                 entry = Entry.unlabelled(rgb.stem, rgb, depth)
                 aux_to_rgb(None, entry.rgb_header.size, entry.aux_header.size, f"{rgb} and {depth}")
-                heads = _read_table(labels, "point", 2) if split == "train" else _box_centres(labels)
+                heads = _points(labels) if split == "train" else _box_centres(labels)
                 survey.add(split, entry.with_labels(points=keep_inside(heads, entry, labels, survey)))
     benchmark.note_missing(survey, missing)
     benchmark.compare_sizes(survey, benchmark.labelled_sizes(survey), OFFICIAL_SIZES)
     hold_out_validation(survey, benchmark.VALIDATION_SHARE)
+
+
+def _points(path: Path) -> Float[np.ndarray, "heads 2"]:
+    """Under `point`, or inside `image_info` as in the first ShanghaiTech."""
+    if not (found := read_mat_labels(path)):
+        raise InputError(f"{path} holds no points under `point` or `image_info`. Copy the file again.")
+    return np.array([mark.coordinates for mark in found[0].marks], np.float64).reshape(-1, 2)
 
 
 def _box_centres(path: Path) -> Float[np.ndarray, "heads 2"]:
@@ -82,5 +91,5 @@ SHANGHAITECH_RGBD = benchmark.Benchmark(
     instructions="Download ShanghaiTechRGBD by way of https://github.com/svip-lab/RGBD-Counting. It holds "
     "train_data/ (train_img, train_depth, train_gt) and test_data/ (test_img, test_depth, test_bbox_anno).",
     homepage="https://github.com/svip-lab/RGBD-Counting",
-    cameras=Cameras("depth", high=20_000.0, false_colour=False),
+    cameras=Cameras("depth", high=FARTHEST_DEPTH, false_colour=False),
 )

@@ -21,17 +21,17 @@ def to_onnx(model: Model, size: Size) -> bytes:
     """For frames of `size`, as (height, width)."""
     graph, inputs = Graph(), contract.inputs(model.cameras, size)
     results = translate(graph, functools.partial(answer, model), *inputs)
-    if "all_boxes" in results:
+    for name, source in model.predictor.COUNTED_ROWS.items():
         # JAX has no arrays whose length depends on the data, so this one step is written in ONNX.
-        bounds = graph.integers([0]), graph.cast(graph.reshape(results["count"], [1]), np.int64)
-        for name in ("boxes", "scores"):
-            rows = results[f"all_{name}"]
-            results[name] = graph.op("Slice", rows, *bounds, graph.integers([0]), shape=rows.shape)
+        rows, count = results[source], graph.cast(graph.reshape(results["count"], [1]), np.int64)
+        results[name] = graph.op(
+            "Slice", rows, graph.integers([0]), count, graph.integers([0]), shape=rows.shape
+        )
     description = contract.describe(model, size)
     outputs = [_named(graph, results[name], name) for name in description["outputs"]]
     proto = graph.with_constants(graph.to_proto(inputs, outputs))
     for output in proto.output:
-        if output.name in ("boxes", "scores"):
+        if output.name in model.predictor.COUNTED_ROWS:
             output.type.tensor_type.shape.dim[0].dim_param = "people"
     # This declares the oldest file version that holds the opset, so that older runtimes open it.
     file = helper.make_model_gen_version(

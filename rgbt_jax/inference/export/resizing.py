@@ -7,17 +7,13 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Int, Shaped
 
-from rgbt_jax.cameras.images import Size, size_of
-from rgbt_jax.examples import Example, Image, Labels
+from rgbt_jax.cameras.images import Size
+from rgbt_jax.examples import Example
 from rgbt_jax.pipeline.augment import resize
 
 Frame = Shaped[Array, "height width 3"]
 # Along one axis: the old pixels that each new one mixes, and their weights.
 Taps = tuple[Int[np.ndarray, "taps pixels"], Shaped[np.ndarray, "taps pixels"]]
-
-
-def unlabelled(rgb: Image, aux: Image) -> Example:
-    return Example(rgb, aux, Labels("", size_of(rgb), np.zeros((0, 2), np.float32)))
 
 
 def resized(frame: Frame, size: Size) -> Frame:
@@ -56,6 +52,6 @@ def _bilinear_taps(before: int, after: int) -> Taps:
 def _host_taps(before: int, after: int) -> Taps:
     """Read off the host's resizing of an identity matrix."""
     identity = np.eye(before, dtype=np.float32)
-    matrix = resize(unlabelled(identity, identity), (after, before)).rgb
+    matrix = resize(Example.unlabelled(identity, identity), (after, before)).rgb
     pixels = np.sort(np.argsort(-matrix, axis=1)[:, : np.count_nonzero(matrix, axis=1).max()], axis=1)
     return pixels.T, np.take_along_axis(matrix, pixels, axis=1).T

@@ -14,8 +14,8 @@ import rgbt_jax
 from rgbt_jax.cameras.cameras import Cameras
 from rgbt_jax.cli.main import main
 from rgbt_jax.datasets.generated import Scenes
+from rgbt_jax.formats.model_file import save_model
 from rgbt_jax.inference.export import onnx_file
-from rgbt_jax.inference.model_file import save_model
 from rgbt_jax.models.weights import flat, nested, weight_shapes
 from rgbt_jax.ops.convolution import plain_convolution
 from tests.ops import test_drift
@@ -54,7 +54,7 @@ def scene(width, height):
 
 def stored(path, **settings):
     model = rgbt_jax.load(path, dtype="float32")
-    return dataclasses.replace(model, task=dataclasses.replace(model.task, **settings))
+    return dataclasses.replace(model, predictor=model.predictor.replace(**settings))
 
 
 def export(model, folder, *arguments):
@@ -91,7 +91,7 @@ def test_a_counter_counts_as_in_jax(tmp_path, width, height, cameras):
     if cameras.scaling == "stretch":
         fed = cameras.prepare(pair.rgb, raw)[1]
     floor = float(plain.predict(pair.rgb, raw).density.clip(0).mean())
-    model = dataclasses.replace(plain, task=dataclasses.replace(plain.task, floor=floor))
+    model = dataclasses.replace(plain, predictor=plain.predictor.replace(floor=floor))
     assert export(model, tmp_path, f"--size={width}x{height}") == 0
     found, expected = run(tmp_path, pair.rgb, fed), model.predict(pair.rgb, raw)
     assert 0 < np.count_nonzero(expected.density) < expected.density.size
@@ -99,10 +99,18 @@ def test_a_counter_counts_as_in_jax(tmp_path, width, height, cameras):
     np.testing.assert_allclose(found["density"], expected.density, rtol=1e-3)
 
 
+def test_a_counter_that_scales_its_frames_gives_cells_of_the_callers_pixels(tmp_path):
+    model, pair = stored(COUNTER, short_side=32), scene(75, 50)
+    assert export(model, tmp_path, "--size=75x50") == 0
+    density = run(tmp_path, pair.rgb, pair.aux)["density"]
+    assert density.shape == (7, 10)
+    np.testing.assert_allclose(density, model.predict(pair.rgb, pair.aux).density, rtol=1e-3, atol=1e-6)
+
+
 @pytest.mark.parametrize(("width", "height"), [(50, 40), (85, 68)])
 def test_a_detector_finds_the_boxes_that_jax_finds(tmp_path, capsys, width, height):
     pair = scene(width, height)
-    (every,) = stored(DETECTOR, short_side=40).task.predict(stored(DETECTOR).params, [pair])
+    (every,) = stored(DETECTOR, short_side=40).predictor.predict(stored(DETECTOR).params, [pair])
     model = stored(DETECTOR, short_side=40, threshold=float(every.scores[3:5].mean()))
     for name in ("rgb", "aux"):
         cv2.imwrite(tmp_path / f"{name}.png", getattr(pair, name))
@@ -130,13 +138,13 @@ def test_a_file_that_disagrees_does_not_replace_the_last(tmp_path, capsys, monke
 def with_own_block(folder, expression):
     config = folder / "block.py"
     config.write_text(OWN_BLOCK.format(expression))
-    network = stored(COUNTER).task.model.clone(fusion=rgbt_jax.get_config(config).model.fusion)
+    network = stored(COUNTER).predictor.network.clone(fusion=rgbt_jax.get_config(config).model.fusion)
     rng = np.random.default_rng(0)
     weights = {
         name: rng.normal(0, 0.1, weight.shape).astype(np.float32)
         for name, weight in flat(weight_shapes(network)).items()
     }
-    return dataclasses.replace(stored(COUNTER, model=network), params=nested(weights)), f"--config={config}"
+    return dataclasses.replace(stored(COUNTER, network=network), params=nested(weights)), f"--config={config}"
 
 
 def test_a_users_own_block_is_exported(tmp_path):
@@ -177,7 +185,7 @@ def test_a_missing_extra_is_named(tmp_path, capsys, monkeypatch):
 
 def test_the_file_undoes_a_drift(tmp_path):
     plain = stored(DETECTOR, threshold=0.0)
-    model = stored(DETECTOR, threshold=0.0, model=plain.task.model.clone(undo_drift=True))
+    model = stored(DETECTOR, threshold=0.0, network=plain.predictor.network.clone(undo_drift=True))
     assert export(model, tmp_path, "--size=150x110") == 0
     pair = test_drift.scene(6, -8)
     moved_back = np.pad(pair.aux, ((0, 6), (8, 0), (0, 0)), "edge")[6:, :-8]

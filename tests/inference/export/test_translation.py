@@ -10,9 +10,10 @@ from flax import linen as nn
 from jax import lax
 from onnx import helper
 
+from rgbt_jax.examples import Example
 from rgbt_jax.inference.export.graph import Graph, Value
 from rgbt_jax.inference.export.onnx_file import OPSET
-from rgbt_jax.inference.export.resizing import resized, unlabelled
+from rgbt_jax.inference.export.resizing import resized
 from rgbt_jax.inference.export.translation import translate
 from rgbt_jax.pipeline.augment import resize
 
@@ -114,5 +115,5 @@ def test_a_mask_that_hides_nothing_leaves_no_operator():
 def test_resizing_is_the_hosts(size, dtype):
     frame = np.random.default_rng(0).integers(0, 256, (48, 64, 3)).astype(dtype)
     (ours,) = run(lambda frame: resized(frame, size), frame)
-    differs = ~np.isclose(ours, resize(unlabelled(frame, frame), size).rgb, rtol=0, atol=0.01)
+    differs = ~np.isclose(ours, resize(Example.unlabelled(frame, frame), size).rgb, rtol=0, atol=0.01)
     assert differs.mean() < 0.005

@@ -1,37 +1,39 @@
-"""Pedestrian detection: targets, the total loss (Lee et al., eq. 3), prediction and scores."""
+"""What training needs of detection: targets, the total loss (Lee et al., eq. 3) and the threshold."""
 
 import dataclasses
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from flax import linen as nn
 from jax.typing import DTypeLike
 from jaxtyping import Array, Float, PRNGKeyArray
 
+from rgbt_jax.datasets.dataset import Dataset
 from rgbt_jax.errors import InputError
-from rgbt_jax.examples import BoxLabels, Example, Labels, Split
+from rgbt_jax.examples import BoxLabels, Labels, Split
 from rgbt_jax.losses.content_aware import content_aware_loss
 from rgbt_jax.losses.faster_rcnn import dense_losses, sampled_losses
-from rgbt_jax.metrics.miss_rate import Bounds, Curve, labelled_boxes, miss_rate_curve
-from rgbt_jax.metrics.protocols import BENCHMARKS, ScoringProtocol
+from rgbt_jax.metrics.miss_rate import Bounds, labelled_boxes, miss_rate_curve
 from rgbt_jax.models.detector import DELTA_SCALES, Detector
 from rgbt_jax.models.rpn import RpnOutput
+from rgbt_jax.models.weights import with_nearest_anchors
 from rgbt_jax.ops.anchors import fitted_anchors
 from rgbt_jax.ops.boxes import encode
-from rgbt_jax.ops.compilation import compiled, forward
+from rgbt_jax.ops.compilation import compiled
 from rgbt_jax.ops.drift import drifts
-from rgbt_jax.ops.matching import Matches, RoiPairs, match, pair_proposals, sample
-from rgbt_jax.pipeline.augment import resize, size_with_short_side
-from rgbt_jax.pipeline.batching import list_length, pad_rows, stack_pairs
-from rgbt_jax.structures import Batch, Boxes, Detections, Pair, Params, Prediction, Scalar
-from rgbt_jax.tasks.canvases import canvas
-from rgbt_jax.tasks.task import Scores
+from rgbt_jax.ops.matching import Matches, RoiPairs, match, pair_proposals, sample, union_of_labels
+from rgbt_jax.pipeline.batching import list_length, pad_rows
+from rgbt_jax.structures import Batch, Boxes, Detections, Params, Prediction, Scalar
+from rgbt_jax.tasks.canvases import Canvases
+from rgbt_jax.tasks.detection.prediction import BoxPredictor
+from rgbt_jax.tasks.detection.scoring import BoxScoring
+from rgbt_jax.tasks.task import Task
 
-LOWEST_SCORE = 0.001  # that `predict` returns
 # A person of whom a crop shows less than this share becomes an ignore region.
 _LEAST_VISIBLE = 0.5
 # Of this many training frames, the share that may be out of alignment.
@@ -39,7 +41,7 @@ _DRIFT_FRAMES, _MOST_DRIFTED = 32, 0.2
 
 
 @dataclasses.dataclass(frozen=True)
-class Detection:
+class Detection(Task):
     """The defaults are the paper's, and Faster R-CNN's where it gives none."""
 
     model: Detector
@@ -58,25 +60,26 @@ class Detection:
     content_weight: float = 0.001  # lambda
     content_margin: float = 1.0  # m
 
-    def __post_init__(self) -> None:
-        if self.protocol not in ("own", *BENCHMARKS):
-            raise InputError(f"detection.protocol is {self.protocol!r}: use own, {' or '.join(BENCHMARKS)}.")
-        for key in ("rpn_samples", "train_candidates", "train_proposals", "roi_samples"):
-            if getattr(self, key) < 1:
-                raise InputError(f"detection.{key} is {getattr(self, key)}: use 1 or more.")
+    PREDICTOR = BoxPredictor
+    SCORING = BoxScoring
+    ONE_STREAM: ClassVar[Mapping[str, Any]] = {"model.rpns": 1, "model.undo_drift": False}
 
     @classmethod
     def for_data(
-        cls, architecture: dict[str, Any], settings: dict[str, Any], train: Sequence[Labels], dtype: DTypeLike
+        cls,
+        architecture: dict[str, Any],
+        settings: dict[str, Any],
+        train: Split,
+        dtype: DTypeLike,
+        short_side: int = 0,
     ) -> "Detection":
-        """Takes the anchors and the scoring bounds from the training labels, unless they are given."""
-        sizes = [_people_sizes(labels) for labels in train]
+        """Takes the anchors from the training labels, unless they are given, and the scoring bounds."""
+        sizes = [_people_sizes(labels) for labels in train.labels]
         if not any(map(len, sizes)):
             raise InputError("The training labels hold no people. Run `rgbt check` on the data folder.")
-        short_side = settings.get("short_side", 0)
-        scales = [short_side / min(labels.size) or 1 for labels in train]
+        scales = [short_side / min(labels.size) or 1 for labels in train.labels]
         heights, aspect = fitted_anchors(np.concatenate(list(map(np.multiply, sizes, scales))))
-        most_boxes = max(len(boxes.xyxy) for labels in train for boxes in _both_cameras(labels))
+        most_boxes = max(len(boxes.xyxy) for labels in train.labels for boxes in _both_cameras(labels))
 
         anchors = {
             "anchor_heights": tuple(architecture.get("anchor_heights") or heights),
@@ -89,15 +92,32 @@ class Detection:
         model = model.clone(proposals=model.proposals * growth, candidates=model.candidates * growth)
         # Nothing like a person under half the height of the shortest one has been learnt.
         min_height = float(np.concatenate(sizes)[:, 1].min() // 2)
-        return cls(model, **{"min_height": min_height, **settings, "most_boxes": list_length(most_boxes)})
+        task = cls(model, short_side, min_height=min_height, most_boxes=list_length(most_boxes), **settings)
+        return task._for_cameras(train)
 
-    def for_cameras(self, train: Split) -> "Detection":
+    @property
+    def predictor(self) -> BoxPredictor:
+        return BoxPredictor(self.model, self.short_side, self.threshold)
+
+    def scoring(self, dataset: Dataset) -> BoxScoring:
+        return BoxScoring(self.protocol, self.min_height)
+
+    @staticmethod
+    def method_parts(config: Mapping[str, Any], fusion: str) -> list[str]:
+        optional = {
+            "two RPNs": config["model.rpns"] == 2,
+            "MFT": config["model.head"] == "mft",
+            "content-aware loss": config["detection.content_weight"],
+        }
+        return [fusion, *(name for name, present in optional.items() if present)]
+
+    def _for_cameras(self, train: Split) -> "Detection":
         """Keeps `undo_drift` only if the training frames are aligned: the model learns them as they are."""
         if not self.model.undo_drift:
             return self
         chosen = np.unique(np.linspace(0, len(train) - 1, _DRIFT_FRAMES).astype(int)).tolist()
-        find = compiled(drifts)
-        moved = sum(bool(find(self._as_input([train[index]])).any()) for index in chosen)
+        find, canvases = compiled(drifts), Canvases()
+        moved = sum(bool(find(self.predictor.prepare([train[index]], canvases)).any()) for index in chosen)
         if moved <= _MOST_DRIFTED * len(chosen):
             return self
         logging.getLogger(__name__).warning(
@@ -157,60 +177,24 @@ class Detection:
         )
         labelled = pair_proposals(rgb_people, aux_people, self.model.pair_iou)
         rois = jax.tree.map(lambda *parts: jnp.concatenate(parts), proposed, labelled)
-        matches = match(rois.rgb, rois.valid, rgb, positive_iou=0.5, negative_iou=0.5)
+        matches = match(rois.rgb, rois.valid, union_of_labels(rgb, aux), positive_iou=0.5, negative_iou=0.5)
         return sample(key, rois, matches, self.roi_samples, self.roi_positive_share)
 
-    def predict(self, params: Params, examples: Sequence[Example]) -> list[Prediction]:
-        """Every detection down to LOWEST_SCORE, by falling score. The first `count` reach the threshold."""
-        height, width = examples[0].rgb.shape[:2]
-        size = size_with_short_side((height, width), self.short_side)
-        found = jax.device_get(forward(self.model, params, self._as_input(examples)))
-        extent = np.tile([width, height], 2)
-        predictions = []
-        for boxes, scores, valid in zip(found.boxes, found.scores, found.valid, strict=True):
-            kept = valid & (scores >= min(LOWEST_SCORE, self.threshold))
-            in_pixels = (boxes[kept] * extent / np.tile(size[::-1], 2)).astype(np.float32)
-            predictions.append(self.settled(Prediction(0, boxes=in_pixels, scores=scores[kept])))
-        return predictions
-
-    def _as_input(self, examples: Sequence[Example]) -> Pair:
-        size = size_with_short_side(examples[0].rgb.shape[:2], self.short_side)
-        return stack_pairs([resize(example, size) for example in examples], canvas(self.model, size))
-
-    def settled(self, prediction: Prediction) -> Prediction:
-        """With the count that follows from the threshold."""
-        return dataclasses.replace(
-            prediction, count=int((np.asarray(prediction.scores) >= self.threshold).sum())
-        )
-
-    @property
-    def _scoring(self) -> ScoringProtocol:
-        return BENCHMARKS.get(self.protocol, ScoringProtocol(Bounds(self.min_height)))
-
-    def score(self, predictions: Sequence[Prediction], labels: Sequence[Labels]) -> Scores:
-        return self._scoring.score(predictions, labels)
-
-    def curves(self, predictions: Sequence[Prediction], labels: Sequence[Labels]) -> dict[str, Curve]:
-        """What `drawing.curves.plot_miss_rate` draws."""
-        return self._scoring.curves(predictions, labels)
-
-    def error(self, scores: Scores) -> float:
-        """A benchmark's miss rate. Elsewhere AP, which is steadier where there are few frames."""
-        if not scores["people"]:
-            logging.getLogger(__name__).warning(
-                "Nobody counts in the validation frames (%s), so the latest model is kept.", scores["bounds"]
-            )
-            return 0.0
-        return (
-            scores["miss_rate"]["all"]
-            if self.protocol in BENCHMARKS
-            else 1 - (scores["ap50"] + scores["ap"]) / 2
-        )
-
-    def calibrate(self, predictions: Sequence[Prediction], labels: Sequence[Labels]) -> dict[str, Any]:
+    def calibrated(
+        self, predictions: list[Prediction], labels: Sequence[Labels]
+    ) -> tuple[BoxPredictor, list[Prediction]]:
         """The threshold of highest F1 over everyone who is labelled, since `count` is meant for them all."""
-        threshold = miss_rate_curve(predictions, labels, Bounds()).best_threshold()
-        return {} if threshold is None else {"threshold": threshold}
+        threshold = miss_rate_curve(predictions, labels, Bounds()).best_threshold() or self.threshold
+        recounted = [
+            dataclasses.replace(found, count=int((np.asarray(found.scores) >= threshold).sum()))
+            for found in predictions
+        ]
+        return self.predictor.replace(threshold=threshold), recounted
+
+    def adapted(self, donor: nn.Module, params: Params) -> Params:
+        if not isinstance(donor, Detector):
+            return params
+        return with_nearest_anchors(params, donor.anchor_heights, self.model.anchor_heights)
 
 
 def _both_cameras(labels: Labels) -> tuple[BoxLabels, BoxLabels]:

@@ -1,7 +1,7 @@
-"""Crowd counting: density regression from points."""
+"""What training needs of counting: targets, the loss, and the scale of the count."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import jax
@@ -9,54 +9,76 @@ import numpy as np
 from jax.typing import DTypeLike
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from rgbt_jax.errors import InputError
-from rgbt_jax.examples import Example, Labels, Split
+from rgbt_jax.datasets.dataset import Dataset
+from rgbt_jax.examples import Labels, Split
 from rgbt_jax.losses.density import adaptive_sigmas, bayesian_loss, density_target, squared_error
-from rgbt_jax.metrics.game import best_constant_error, errors_as_published, game_and_rmse
 from rgbt_jax.models.counter import Counter
-from rgbt_jax.ops.compilation import forward
-from rgbt_jax.pipeline.batching import list_length, pad_rows, stack_pairs
-from rgbt_jax.structures import STRIDE, Batch, Params, Points, Prediction, Scalar
-from rgbt_jax.tasks.canvases import canvas
+from rgbt_jax.pipeline.augment import size_with_short_side
+from rgbt_jax.pipeline.batching import list_length, pad_rows
+from rgbt_jax.structures import Batch, Params, Points, Prediction, Scalar
+from rgbt_jax.tasks.counting.prediction import CountPredictor
+from rgbt_jax.tasks.counting.scoring import CountScoring
 from rgbt_jax.tasks.evaluation import predict_split
-from rgbt_jax.tasks.task import Scores
+from rgbt_jax.tasks.task import Task
 
 _BAYESIAN_SIGMA = 8.0
 _BACKGROUND_SHARE = 0.15
-_FLOORS = (0.0, 0.005, 0.01, 0.015, 0.02, 0.03)
 _SCALE_FRAMES = 48
 # Added to both totals, so that a sample with few people moves the scale little.
 _SCALE_PRIOR_PEOPLE = 10
 # Further off, the model has not learnt, and scaling would only hide that.
 _SCALE_BOUNDS = (0.5, 2.0)
+# With fewer people than this in its fullest cell, an output is a faint constant.
+_COLLAPSED_PEAK = 0.002
+_BACKBONE_NAMES = {"csrnet": "CSRNet", "bl": "BL"}
 
 
 @dataclasses.dataclass(frozen=True)
-class Counting:
+class Counting(Task):
     model: Counter
     objective: str = "bayesian"  # or "squared_error"
     sigma_bounds: tuple[float, float] = (2.0, 24.0)  # of the density target's Gaussians, in pixels
-    published_protocol: bool = False  # also score as RGBT-CC's own script does
+    published_protocol: bool = False  # also score as the benchmark's own script does
     calibrate_scale: bool = False  # scale the last layer until whole training frames sum right
-    calibrate_floor: bool = False  # choose `floor` on validation
     floor: float = 0.0  # cells that hold fewer people than this count as empty
+    short_side: int = 0
     most_people: int = 1
     background_distance: float = 72.0
 
-    def __post_init__(self) -> None:
-        if self.objective not in ("bayesian", "squared_error"):
-            raise InputError(f"counting.objective is {self.objective!r}: use bayesian or squared_error.")
+    PREDICTOR = CountPredictor
+    SCORING = CountScoring
 
     @classmethod
     def for_data(
-        cls, architecture: dict[str, Any], settings: dict[str, Any], train: Sequence[Labels], dtype: DTypeLike
+        cls,
+        architecture: dict[str, Any],
+        settings: dict[str, Any],
+        train: Split,
+        dtype: DTypeLike,
+        short_side: int = 0,
     ) -> "Counting":
+        sides = [min(size_with_short_side(labels.size, short_side)) for labels in train.labels]
         return cls(
             Counter(**architecture, dtype=dtype),
-            most_people=list_length(max(len(labels.points) for labels in train)),
-            background_distance=_BACKGROUND_SHARE * float(np.median([min(labels.size) for labels in train])),
+            short_side=short_side,
+            most_people=list_length(max(len(labels.points) for labels in train.labels)),
+            background_distance=_BACKGROUND_SHARE * float(np.median(sides)),
             **settings,
         )
+
+    @property
+    def predictor(self) -> CountPredictor:
+        return CountPredictor(self.model, self.short_side, self.floor)
+
+    def scoring(self, dataset: Dataset) -> CountScoring:
+        if not self.published_protocol:
+            return CountScoring()
+        # RGBT-CC's script needs no depth, so it serves any other data.
+        return CountScoring(dataset.name if dataset.name == "shanghaitech_rgbd" else "rgbt_cc")
+
+    @staticmethod
+    def method_parts(config: Mapping[str, Any], fusion: str) -> list[str]:
+        return [_BACKBONE_NAMES[config["model.backbone"]], fusion]
 
     def targets(self, labels: Labels) -> tuple[Points, Float[np.ndarray, " points"], np.float32]:
         inside = ((labels.points >= 0) & (labels.points <= labels.size[::-1])).all(axis=1)
@@ -80,28 +102,6 @@ class Counting:
             return bayesian_loss(density, points, _BAYESIAN_SIGMA, self.background_distance)
         return squared_error(density, density_target(points, sigmas, valid)) / self.model.density_unit**2
 
-    def predict(self, params: Params, examples: Sequence[Example]) -> list[Prediction]:
-        rows, columns = (-(-side // STRIDE) for side in examples[0].rgb.shape[:2])
-        pair = stack_pairs(examples, canvas(self.model, examples[0].rgb.shape[:2]))
-        densities = np.asarray(forward(self.model, params, pair))[:, :rows, :columns]
-        return [self.settled(Prediction(0, density)) for density in densities]
-
-    def settled(self, prediction: Prediction) -> Prediction:
-        """With the floor applied, and the count that follows."""
-        density = np.asarray(prediction.density)
-        density = np.where(density < self.floor, 0, density) if self.floor else density
-        return Prediction(float(density.sum(dtype=np.float64)), density)
-
-    def score(self, predictions: Sequence[Prediction], labels: Sequence[Labels]) -> Scores:
-        densities = [np.asarray(self.settled(prediction).density) for prediction in predictions]
-        scores = game_and_rmse(densities, labels) | {"best_constant": best_constant_error(labels)}
-        if self.published_protocol:
-            scores["published_protocol"] = game_and_rmse(densities, labels, errors_as_published)
-        return scores
-
-    def error(self, scores: Scores) -> float:
-        return scores["game"][0]
-
     def rescaled(self, params: Params, train: Split) -> Params:
         """A model that counts augmented crops right can be a fifth off on whole, clean frames."""
         if not self.calibrate_scale:
@@ -109,19 +109,14 @@ class Counting:
         by_people = np.argsort([len(labels.points) for labels in train.labels], kind="stable")
         size = min(_SCALE_FRAMES, len(train))
         sample = train.select(by_people[(2 * np.arange(size) + 1) * len(train) // (2 * size)].tolist())
-        found = sum(prediction.count for prediction in predict_split(self, params, sample))
+        found = sum(prediction.count for prediction in predict_split(self.predictor, params, sample))
         people = sum(len(labels.points) for labels in sample.labels)
         scale = np.clip(
             (people + _SCALE_PRIOR_PEOPLE) / (max(found, 0) + _SCALE_PRIOR_PEOPLE), *_SCALE_BOUNDS
         )
         return params | {"density": jax.tree.map(lambda weight: weight * float(scale), params["density"])}
 
-    def calibrate(self, predictions: Sequence[Prediction], labels: Sequence[Labels]) -> dict[str, Any]:
-        """The floor removes faint guesses, which add up over a frame's thousands of cells."""
-        if not self.calibrate_floor:
-            return {}
-
-        def error_with(floor: float) -> float:
-            return self.error(dataclasses.replace(self, floor=floor).score(predictions, labels))
-
-        return {"floor": min(_FLOORS, key=error_with)}
+    def has_collapsed(self, predictions: Sequence[Prediction], labels: Sequence[Labels]) -> bool:
+        peak = max(np.asarray(prediction.density).max() for prediction in predictions)
+        faint = peak < _COLLAPSED_PEAK and any(len(image.points) for image in labels)
+        return faint or super().has_collapsed(predictions, labels)

@@ -1,0 +1,1 @@
+"""What is stored: today's schema of each file, and every migration from an earlier one."""

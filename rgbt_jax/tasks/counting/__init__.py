@@ -1,0 +1,1 @@
+"""Crowd counting: density regression from points."""

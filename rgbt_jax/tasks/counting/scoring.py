@@ -1,0 +1,97 @@
+"""A counter's scores: GAME and RMSE, also as each benchmark's own script computes them."""
+
+import dataclasses
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from rgbt_jax.cameras.levels import HOLE_DISTANCE
+from rgbt_jax.datasets.benchmarks.shanghaitech_rgbd import FARTHEST_DEPTH
+from rgbt_jax.datasets.dataset import Dataset
+from rgbt_jax.examples import Labels, Split
+from rgbt_jax.metrics.game import (
+    RegionErrors,
+    best_constant_error,
+    errors_as_rgbt_cc,
+    errors_as_shanghaitech_rgbd,
+    errors_by_area,
+    game_and_rmse,
+)
+from rgbt_jax.structures import Prediction
+from rgbt_jax.tasks.scoring import Scored, Scores, Scoring
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+COUNTING_COLUMNS = ("GAME(0)", "GAME(1)", "GAME(2)", "GAME(3)", "RMSE")
+
+
+@dataclasses.dataclass(frozen=True)
+class CountScoring(Scoring):
+    MISTAKES_KEY = "Labelled people are white dots, over the predicted density."
+
+    def for_dataset(self, dataset: Dataset) -> Self:
+        # ShanghaiTechRGBD's script reads the depth, which another model's cameras would have rescaled.
+        has_depth = dataset.name == "shanghaitech_rgbd" and dataset.cameras.high == FARTHEST_DEPTH
+        published = dataset.name == "rgbt_cc" or has_depth
+        return dataclasses.replace(self, protocol=dataset.name if published else "own")
+
+    def score(self, predictions: Sequence[Prediction], split: Split) -> Scores:
+        densities, labels = [np.asarray(prediction.density) for prediction in predictions], split.labels
+
+        def as_published(index: int) -> RegionErrors:
+            if self.protocol == "rgbt_cc":
+                return errors_as_rgbt_cc(densities[index], labels[index])
+            depth = split[index].aux[..., 0] * (HOLE_DISTANCE / 255)
+            return errors_as_shanghaitech_rgbd(densities[index], labels[index], depth)
+
+        errors = [errors_by_area(*image) for image in zip(densities, labels, strict=True)]
+        scores = game_and_rmse(errors, labels) | {"best_constant": best_constant_error(labels)}
+        if self.protocol != "own":
+            with ThreadPoolExecutor() as readers:
+                errors = list(readers.map(as_published, range(len(split))))
+            scores["published_protocol"] = game_and_rmse(errors, labels)
+        return scores
+
+    def error(self, scores: Scores) -> float:
+        return scores["game"][0]
+
+    @staticmethod
+    def headline(scores: Scores) -> dict[str, float]:
+        return {"score": scores["game"][0], "game3": scores["game"][3], "constant": scores["best_constant"]}
+
+    @staticmethod
+    def lines(title: str, scores: Scores) -> list[str]:
+        game = " ".join(f"{value:7.3f}" for value in scores["game"])
+        line = f"{title:<33}GAME(0..3) {game}   RMSE {scores['rmse']:7.3f}"
+        if "best_constant" in scores:
+            line += f"   (the best constant answer: GAME(0) {scores['best_constant']:.3f})"
+        parts = ((name.replace("_", " "), part) for name, part in scores.items() if isinstance(part, dict))
+        return [
+            line,
+            *(line for name, part in parts for line in CountScoring.lines(f"{title}, {name}", part)),
+        ]
+
+    @staticmethod
+    def row(scores: Scores) -> Scored:
+        """By the benchmark's own script, where the run has scored by it."""
+        rules = "by the published protocol" if "published_protocol" in scores else "against labelled points"
+        constant = scores.get("best_constant")
+        baseline = "" if constant is None else f"The best constant answer has a GAME(0) of {constant:.2f}."
+        scores = scores.get("published_protocol", scores)
+        values = map(float, [*scores["game"], scores["rmse"]])
+        return Scored(dict(zip(COUNTING_COLUMNS, values, strict=True)), rules, baseline)
+
+    def overview(
+        self, predictions: Sequence[Prediction], labels: Sequence[Labels]
+    ) -> tuple[str, str, "Figure"]:
+        from rgbt_jax.drawing.curves import plot_counts  # Matplotlib is slow to import.
+
+        figure = plot_counts([len(pair.points) for pair in labels], [found.count for found in predictions])
+        return "Predicted against true counts", "Each pair is a dot.", figure
+
+    def mistake(self, prediction: Prediction, labels: Labels) -> tuple[float, str]:
+        people = len(labels.points)
+        return abs(prediction.count - people), f"counted {prediction.count:.1f}, labelled {people}"

@@ -1,0 +1,1 @@
+"""Pedestrian detection (Lee et al.)."""

@@ -1,0 +1,86 @@
+"""The one way from aligned frames to an answer. Every command, export, report and study calls it."""
+
+import abc
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, ClassVar
+
+import jax
+import numpy as np
+from flax import struct
+from jaxtyping import Array, Float
+
+from rgbt_jax.examples import Example
+from rgbt_jax.ops.compilation import compiled
+from rgbt_jax.pipeline.augment import resize, size_with_short_side
+from rgbt_jax.pipeline.batching import padded_size, stack_pairs
+from rgbt_jax.structures import AnyArray, Pair, Params, Prediction
+from rgbt_jax.tasks.canvases import Size
+
+# One image's named arrays, of fixed shapes. An exported file gives them under these names.
+Answer = dict[str, Any]
+
+
+class Predictor(struct.PyTreeNode, abc.ABC):
+    """A network and the few settings that prediction needs.
+
+    A subclass's settings are leaves of this tree, so that a new threshold needs no new compilation.
+    """
+
+    network: Any = struct.field(pytree_node=False)  # a Flax module, called on a Pair
+    short_side: int = struct.field(pytree_node=False, default=0)  # frames are scaled to it; 0 keeps them
+
+    NETWORK: ClassVar[type]
+    OUTPUTS: ClassVar[Mapping[str, str]]  # what an exported file gives: each name with its meaning
+    # Outputs that are the first `count` rows of another. A compiled program cannot give them.
+    COUNTED_ROWS: ClassVar[Mapping[str, str]] = {}
+
+    def predict(
+        self, params: Params, examples: Sequence[Example], canvas: Callable[[Size], Size] = padded_size
+    ) -> list[Prediction]:
+        """For examples of one size, without looking at their labels."""
+        size = examples[0].rgb.shape[:2]
+        answers = jax.device_get(_answer()(self, params, self.prepare(examples, canvas), self.zoom(size)))
+        return [
+            self.prediction(self.fitted({name: rows[index] for name, rows in answers.items()}, size))
+            for index in range(len(examples))
+        ]
+
+    def working_size(self, size: Size) -> Size:
+        return size_with_short_side(size, self.short_side)
+
+    def zoom(self, size: Size) -> Float[np.ndarray, " 2"]:
+        """From the network's pixels to the caller's, as (x, y)."""
+        return np.divide(size, self.working_size(size))[::-1].astype(np.float32)
+
+    def at_working_size(self, example: Example) -> Example:
+        return resize(example, self.working_size(example.rgb.shape[:2]))
+
+    def prepare(self, examples: Sequence[Example], canvas: Callable[[Size], Size] = padded_size) -> Pair:
+        """On the host: scales the frames, and pads them to the size that `canvas` chooses."""
+        scaled = [self.at_working_size(example) for example in examples]
+        return stack_pairs(scaled, canvas(scaled[0].rgb.shape[:2]))
+
+    def answer(self, params: Params, pair: Pair, zoom: Float[AnyArray, " 2"]) -> Answer:
+        """All that runs on the device. Each array has a row for each image."""
+        return self.postprocess(self.network.apply({"params": params}, pair), zoom)
+
+    @abc.abstractmethod
+    def postprocess(self, output: Any, zoom: Float[Array, " 2"]) -> Answer:
+        """From the network's output for a batch, in pure JAX."""
+
+    def fitted(self, answer: Answer, size: Size) -> Answer:
+        """The last step, for NumPy or JAX arrays. It alone may depend on the image's exact size."""
+        return answer
+
+    @abc.abstractmethod
+    def prediction(self, answer: Answer) -> Prediction: ...
+
+    @abc.abstractmethod
+    def compare(self, exported: Answer, expected: Prediction) -> tuple[bool, str]:
+        """Whether another runtime's outputs agree with ours, and their difference in words."""
+
+
+@functools.cache  # Made on first use, because choosing the options starts the backend.
+def _answer() -> Callable[..., Answer]:
+    return compiled(Predictor.answer, predicts=True)
