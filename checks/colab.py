@@ -47,7 +47,7 @@ def _name(requirement):
 
 def relevant_pins(pins, needed):
     """Of Colab's hundreds of packages, those that the project needs, and JAX's plugins."""
-    names = set(map(_name, needed))
+    names = {*map(_name, needed), "tensorflow"}  # TFDS uses TensorFlow wherever it finds it.
     exact = (line.strip() for line in pins if re.fullmatch(r"[\w.-]+==\S+", line.strip()))
     return [line for line in exact if _name(line) in names or _name(line).startswith("jax-cuda")]
 
