@@ -100,7 +100,8 @@ class Check:
             record("failed" if failed else "cut off", output=log.read_text(errors="replace")[-3000:])
         result = self.results[preset][key]
         print(f"{result['seconds']:5.0f} s  {preset} {key}: {result['status']}", flush=True)
-        print(result.get("output", ""), end="", flush=True)
+        if "output" in result:
+            print(result["output"].rstrip(), flush=True)
         return status == 0
 
     def _environment(self, folder):
