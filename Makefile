@@ -23,9 +23,8 @@ demo: install
 
 install: .venv/installed
 
-# On the CPU: the tests' many processes would each reserve most of a card's memory.
 test: $(DEV)/installed-dev
-	JAX_PLATFORMS=cpu CUDA_VISIBLE_DEVICES= $(DEV)/bin/pytest --numprocesses=2 --dist=worksteal
+	$(DEV)/bin/pytest --numprocesses=2 --dist=worksteal
 
 lint: $(DEV)/installed-dev
 	$(DEV)/bin/ruff check .

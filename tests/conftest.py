@@ -21,6 +21,9 @@ os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(Path(__file__).parents[1]
 os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
 # These programs are tiny, so optimising their machine code would take longer than it saves.
 os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0")
+# The tests' many processes would each reserve most of a card's memory.
+os.environ.setdefault("JAX_PLATFORMS", "cpu")
+os.environ.setdefault("CUDA_VISIBLE_DEVICES", "")
 os.environ["TFDS_DATA_DIR"] = f"{_scratch}/tfds"
 # On a GPU, float32 products are otherwise rounded too far for the comparisons with PyTorch.
 os.environ["JAX_DEFAULT_MATMUL_PRECISION"] = "highest"
