@@ -59,7 +59,7 @@ class Workload:
         self.split = _as_files(scenes, folder).select(np.arange(pairs) % len(scenes))
         settings = config.model.to_dict(), config[config.task].to_dict()
         self.task = TASKS[config.task].for_data(
-            *settings, scenes, compute_dtype("auto"), config.data.short_side
+            *settings, scenes, compute_dtype("auto"), augmentation_for(config)
         )
         if self.model == "pretraining":
             self.task = Pretraining(MaskedAutoencoder(self.task.model.trunk()), **config.masking)

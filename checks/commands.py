@@ -83,7 +83,7 @@ def check_counting(rgbt):
 def check_detection(rgbt):
     trees.own_folder(rgbt.folder / "own")
     assert json.loads(rgbt("check", "own", "--json"))["problems"] == []
-    train(rgbt, "own_detect", "detector", tiny.DETECTOR | {"data.root": "own"})
+    train(rgbt, "own_detect", "detector", tiny.CENTRES | {"data.root": "own"})
     rgbt("evaluate", "detector", "--data=own", "--plot=curve.png", writes=["curve.png"])
     rgbt("predict", "detector", "--rgb=own/rgb", "--aux=own/thermal", "--out=images")
     assert len((rgbt.folder / "images/predictions.jsonl").read_text().splitlines()) == 8

@@ -11,6 +11,8 @@ _SHORT = {"train.steps": 150, "log_every": 25, "checkpoint_every": 75, "eval_eve
 _TINY_SHORT = {"train.steps": 3, "log_every": 1, "checkpoint_every": 3, "eval_every": 0}
 # Attention takes most of the time to compile, and the tests and `checks.commands` run it.
 _TINY = {
+    "centre_counting": tiny.CENTRES,
+    "centre_detection": tiny.CENTRES,
     "counting": tiny.COUNTER | {"model.fusion": "late"},
     "detection": tiny.DETECTOR
     | {"model.fusion": "halfway", "model.rpns": 1, "model.head": "concatenation"}

@@ -2,7 +2,7 @@
 
 _ANY = {"imagenet": "", "model.width": 0.01, "model.fusion_dim": 8, "model.fusion_heads": 1}
 _DATA = {"data.batch_size": 1, "data.augment.crop": "32,32"}
-COUNTER = _ANY | _DATA
+COUNTER = CENTRES = _ANY | _DATA
 DETECTOR = (
     _ANY
     | _DATA

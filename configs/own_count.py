@@ -1,4 +1,4 @@
-"""Counting on your own pairs, in about 20 minutes on two cores. Add :full for the paper's size on a GPU.
+"""Counting on your own pairs, sized for a laptop. Add :vgg for the paper's model, or :full for its size.
 
 python main.py --config=configs/own_count.py --config.data.root=DIR
 """

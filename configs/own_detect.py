@@ -1,6 +1,7 @@
-"""Pedestrian detection on your own pairs and boxes. The anchors come from your labels.
+"""Pedestrian detection on your own pairs and boxes.
 
-python main.py --config=configs/own_detect.py --config.data.root=DIR         sized for a laptop
+python main.py --config=configs/own_detect.py --config.data.root=DIR         the centre network, for a laptop
+python main.py --config=configs/own_detect.py:vgg --config.data.root=DIR     the paper's model, made small
 python main.py --config=configs/own_detect.py:full --config.data.root=DIR    the paper's size, for a GPU
 """
 

@@ -72,4 +72,6 @@ class Prediction:
     count: float
     density: Float[np.ndarray, "rows columns"] | None = None
     boxes: Float[np.ndarray, "detections 4"] | None = None
-    scores: Float[np.ndarray, " detections"] | None = None
+    scores: Float[np.ndarray, " detections"] | None = None  # of the boxes, or of the points
+    points: Float[np.ndarray, "detections 2"] | None = None
+    found: int = 0  # how many of the points are people

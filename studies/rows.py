@@ -53,19 +53,22 @@ _DETECTORS = {
 }
 
 ROWS = (
-    Row("own_count", "own_count", "val", seeds=3, measures=(under_faults, against_quarters)),
-    Row("own_detect", "own_detect", "val", measures=(under_faults, without_undo_drift)),
+    Row("VGG counter", "own_count:vgg", "val", seeds=3, measures=(under_faults, against_quarters)),
+    Row("VGG detector", "own_detect:vgg", "val", measures=(under_faults, without_undo_drift)),
     *(
-        Row(name, "own_count", "held_out", _SHORT_COUNT | changes, seeds=3 if name == "MAT" else 2)
+        Row(name, "own_count:vgg", "held_out", _SHORT_COUNT | changes, seeds=3 if name == "MAT" else 2)
         for name, changes in _COUNTERS.items()
     ),
-    Row("MAT, a quarter of the time", "own_count", "held_out", {"train.steps": 240}, seeds=3),
-    Row("MAT, the same time", "own_count", "held_out", {"train.steps": 2200}, seeds=1),
-    Row("MAT, the paper's recipe", "own_count", "held_out", _PAPER_RECIPE | _RANDOM, seeds=3),
-    Row("MAT, the paper's recipe from ImageNet", "own_count", "held_out", _PAPER_RECIPE, 1),
+    Row("MAT, a quarter of the time", "own_count:vgg", "held_out", {"train.steps": 240}, seeds=3),
+    Row("MAT, the same time", "own_count:vgg", "held_out", {"train.steps": 2200}, seeds=1),
+    Row("MAT, the paper's recipe", "own_count:vgg", "held_out", _PAPER_RECIPE | _RANDOM, seeds=3),
+    Row("MAT, the paper's recipe from ImageNet", "own_count:vgg", "held_out", _PAPER_RECIPE, 1),
     *(
-        Row(name, "own_count", "generated", _SHORT_COUNT | changes, measures=_ON_CROWDS * (name == "MAT"))
+        Row(name, "own_count:vgg", "generated", _SHORT_COUNT | changes, measures=_ON_CROWDS * (name == "MAT"))
         for name, changes in (_COUNTERS | _FROM_RANDOM).items()
     ),
-    *(Row(name, f"own_detect:{variant}", "held_out", _SHORT_DETECT) for name, variant in _DETECTORS.items()),
+    *(
+        Row(name, f"own_detect:vgg,{variant}", "held_out", _SHORT_DETECT)
+        for name, variant in _DETECTORS.items()
+    ),
 )

@@ -37,6 +37,20 @@ def real_data():
     return Path(os.environ["RGBT_TEST_DATA"]).resolve()
 
 
+@pytest.fixture
+def quick_to_compile():
+    """XLA's own convolution, as on a GPU, for tests that are not about the convolution."""
+    from rgbt_jax.ops.convolution import plain_convolution  # JAX must not start before the lines above.
+
+    with plain_convolution(True):
+        yield
+
+
+def pytest_collection_modifyitems(items):
+    """The longest go first, so that no worker is left alone with one at the end."""
+    items.sort(key=lambda item: item.path.name not in ("test_devices.py", "test_resume.py"))
+
+
 def _shared_run(factory, name, config):
     """Trained once, by whichever worker asks first. Its timeline lies beside it."""
     base = factory.getbasetemp()
@@ -44,7 +58,11 @@ def _shared_run(factory, name, config):
     folder.mkdir(exist_ok=True)
     with filelock.FileLock(folder / "lock"):
         if not (folder / "run" / "report.html").exists():
-            runs.finish(runs.start(folder / "run", config=config, TIMELINE=str(folder / "timeline")))
+            runs.finish(
+                runs.start(
+                    folder / "run", config=config, launcher=runs.COMMAND, TIMELINE=str(folder / "timeline")
+                )
+            )
     return folder / "run"
 
 

@@ -7,9 +7,25 @@ import sys
 from pathlib import Path
 
 TINY = str(Path(__file__).with_name("tiny.py"))
+COMMAND = ("-m", "rgbt_jax")
+# Spares a run its report, and the import of PyTorch that tensorboardX makes wherever it is installed.
+QUICK_START = """
+import sys
+from rgbt_jax.cli.process import tune_process
+tune_process()
+sys.modules["torch"] = None
+from rgbt_jax.experiment.run import Run
+del sys.modules["torch"]
+Run._report = lambda self: None
+"""
+MAIN = """
+from rgbt_jax.cli.main import main
+sys.exit(main(sys.argv[1:]))
+"""
 
 
-def start(workdir, *arguments, config=TINY, launcher=("-m", "rgbt_jax"), **environment):
+def start(workdir, *arguments, config=TINY, launcher=None, **environment):
+    launcher = launcher or ("-c", QUICK_START + MAIN)
     command = [sys.executable, *launcher, "train", f"--config={config}", f"--workdir={workdir}", *arguments]
     return subprocess.Popen(command, env=os.environ | environment, stderr=subprocess.PIPE, text=True)
 

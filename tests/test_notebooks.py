@@ -8,7 +8,7 @@ from tests import runs
 
 NOTEBOOKS = Path(__file__).parents[1] / "notebooks"
 # Run after the cell with the tag. With tests/tiny.py's sizes, the other tests' compiled programs serve.
-TINY_RUN = f"config = rgbt_jax.get_config({runs.TINY!r} + ':detect' * (config.task == 'detection'))\n"
+TINY_RUN = f"config = rgbt_jax.get_config({runs.TINY!r} + ':detect' * ('detection' in config.task))\n"
 SHRINK = {
     "scenes": f"scenes = Scenes(**rgbt_jax.get_config({runs.TINY!r}).data.generated)",
     "config": f"data = config.data\n{TINY_RUN}config.data.update(name=data.name, root=data.root)",

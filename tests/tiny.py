@@ -7,6 +7,7 @@ TIMELINE="FILE" records each compilation and each picture of a review there, in 
 SLOW_SCORING="SECONDS" delays the first host's scoring of the finished run.
 """
 
+import contextlib
 import os
 import resource
 import signal
@@ -20,8 +21,11 @@ from flax import linen as nn
 import rgbt_jax
 from rgbt_jax.experiment.run import Run
 from rgbt_jax.models.transformer import Dropout
+from rgbt_jax.ops.convolution import plain_convolution
 from rgbt_jax.training.checkpoints import Checkpoints
 from rgbt_jax.training.log import StageLog
+
+_FOR_THE_PROCESS = contextlib.ExitStack()
 
 
 class Swap(nn.Module):
@@ -108,6 +112,8 @@ def get_config(variant=""):
         # Adam's first step would blow rounding differences in a zero gradient up to a whole step.
         recipe.update(optimizer="sgd", learning_rate=0.01)
     if variant == "detect":
+        # XLA's own convolution, as on a GPU, which compiles faster. The counter runs ours.
+        _FOR_THE_PROCESS.enter_context(plain_convolution(True))
         config.eval_every = 1
         config.model.update(head_dim=8, head_heads=1)
         config.detection.content_weight = 0.1

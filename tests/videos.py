@@ -12,8 +12,9 @@ def write(path, frames, times, codec="ffv1", pix_fmt=None, rate=30, turn=None, o
     tick = Fraction(1, rate if path.suffix == ".avi" else 9000)
     with av.open(f"file:{path}", "w", container_options=muxer) as container:
         stream = container.add_stream(codec, rate, options)
-        stream.height, stream.width = frames[0].shape[:2]
-        stream.pix_fmt, stream.codec_context.time_base = pix_fmt or given.replace("rgb24", "bgr0"), tick
+        codec = stream.codec_context
+        codec.height, codec.width = frames[0].shape[:2]
+        codec.pix_fmt, codec.time_base = pix_fmt or given.replace("rgb24", "bgr0"), tick
         if turn:
             stream.set_display_rotation(*turn)
         for pixels, time in zip(frames, times, strict=True):

@@ -94,7 +94,7 @@ def flat_config(config: ConfigDict) -> dict[str, Any]:
 
 def check_values(config: ConfigDict, begun_with: Mapping[str, Any] | None = None) -> None:
     """A run keeps the values that it has `begun_with`, even those that a later release refuses."""
-    if config.task not in TASKS or config.task not in config:
+    if config.task not in TASKS or not keys_of(config.task).keys() <= flat_config(config).keys():
         raise InputError(
             f"task is {config.task!r}, which this config is not made for. Start from another preset."
         )

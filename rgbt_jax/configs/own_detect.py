@@ -1,8 +1,9 @@
-"""Detection on your own folder, sized for a laptop. The variant `full` is the paper's size, for a GPU."""
+"""Detection on your own folder, sized for a laptop. `vgg` is the paper's model, and `full` has its size."""
 
 from ml_collections import ConfigDict
 
-from rgbt_jax.configs.base import apply_variant, use_tuned_augmentation
+from rgbt_jax.configs.base import use_tuned_augmentation
+from rgbt_jax.configs.centres import own_config
 from rgbt_jax.configs.detection import TABLE_ROWS, small_detection_config
 from rgbt_jax.models.detector import Detector
 from rgbt_jax.tasks.detection.training import Detection
@@ -29,6 +30,10 @@ _FULL = {
 
 
 def get_config(variant: str = "") -> ConfigDict:
+    return own_config("centre_detection", variant, _vgg_config, {"full": _FULL, **TABLE_ROWS})
+
+
+def _vgg_config() -> ConfigDict:
     config = small_detection_config()
     config.model.undo_drift = True
     config.data.batch_size = 4
@@ -36,4 +41,4 @@ def get_config(variant: str = "") -> ConfigDict:
     config.data.augment.update(crop=(192, 160), near_people=0.6)
     use_tuned_augmentation(config)
     config.train.update(steps=2500, optimizer="muon", learning_rate=6e-4)
-    return apply_variant(config, variant, {"full": _FULL, **TABLE_ROWS})
+    return config

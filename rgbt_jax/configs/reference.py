@@ -17,8 +17,9 @@ its range is refused before anything starts. A key marked * may change when a ru
 # Each table's keys, and the presets whose values it shows.
 _TABLES = {
     "Every task": (SHARED_KEYS, ("own_count", "own_detect")),
-    "Counting": (TASK_KEYS["counting"], ("own_count", "rgbtcc")),
-    "Detection": (TASK_KEYS["detection"], ("own_detect", "kaist")),
+    "The centre network": (TASK_KEYS["centre_counting"], ("own_count", "own_detect")),
+    "The paper's counter": (TASK_KEYS["counting"], ("own_count:vgg", "rgbtcc")),
+    "The paper's detector": (TASK_KEYS["detection"], ("own_detect:vgg", "kaist")),
 }
 
 

@@ -70,6 +70,8 @@ def draw_prediction(images: Sequence[Image], prediction: Prediction) -> Picture:
     """The cameras side by side, under the density or the boxes that count."""
     if prediction.density is not None:
         views = [draw_density(image, prediction.density) for image in images]
+        if prediction.points is not None:
+            views = [draw_points(view, prediction.points[: prediction.found], YELLOW) for view in views]
     else:
         assert prediction.boxes is not None and prediction.scores is not None
         shown = int(prediction.count)

@@ -1,6 +1,7 @@
 """train_and_evaluate: the stages of a run, in order."""
 
 import contextlib
+import dataclasses
 import functools
 import logging
 from pathlib import Path
@@ -64,10 +65,10 @@ class Run:
         self.batch_size = devices.batch_size(config.data.batch_size)
         self.task = TASKS[config.task].for_data(
             config.model.to_dict(),
-            config[config.task].to_dict(),
+            config.to_dict().get(config.task, {}),
             dataset.splits["train"],
             compute_dtype(config.dtype),
-            config.data.short_side,
+            augmentation_for(config),
         )
         self.recipes = {stage: Recipe(**config[stage]) for stage in ("pretrain", "train")}
         origin = {"data": dataset.name, "classes": config.data.classes, "holdout": config.data.holdout}
@@ -128,7 +129,8 @@ class Run:
         )
 
     def _pipeline(self, task: Objective, split: Split) -> Pipeline:
-        return Pipeline(split, augmentation_for(self.config), task.targets, self.batch_size, self.config.seed)
+        augmentation = dataclasses.replace(augmentation_for(self.config), short_side=self.task.short_side)
+        return Pipeline(split, augmentation, task.targets, self.batch_size, self.config.seed)
 
     def _start(self) -> Params:
         if self.config.init_from:

@@ -20,8 +20,6 @@ from rgbt_jax.errors import InputError
 from rgbt_jax.examples import Split
 from rgbt_jax.formats.backbone_file import read_backbone
 from rgbt_jax.formats.model_file import read_model
-from rgbt_jax.models.backbone import LAYOUTS
-from rgbt_jax.models.imagenet import read_vgg, with_imagenet
 from rgbt_jax.models.weights import (
     fitting_parts,
     initial_weights,
@@ -97,10 +95,7 @@ class FirstWeights:
     def fresh(self, model: nn.Module) -> Params:
         params = initial_weights(model, self.config.seed)
         if source := self.config.imagenet:
-            pools = LAYOUTS[self.task.model.trunk().layout].pools
-            params["backbone"] = with_imagenet(
-                params["backbone"], read_vgg(source), source, self._sample(), pools
-            )
+            params["backbone"] = self.task.from_imagenet(params["backbone"], source, self._sample)
         return params
 
     def _sample(self) -> Pair:
@@ -138,7 +133,7 @@ class FirstWeights:
 
 
 def _names(paths: Iterable[tuple[str, ...]]) -> str:
-    """Each VGG stage is named once, for all its layers and streams."""
+    """Each stage is named once, for all its layers and streams."""
     counts = collections.Counter(
         re.sub(r".*_conv(\d).*", r"stage \1", path[-1]) if is_convolution(path) else path[-1]
         for path in paths

@@ -10,8 +10,9 @@ from rgbt_jax.datasets.folders.options import HOLDOUTS
 from rgbt_jax.datasets.sources import BENCHMARKS
 from rgbt_jax.formats.ranges import POSITIVE, SHARE, SWITCH, TEXT, Allowed, Choice, Number, Several, whole
 from rgbt_jax.metrics import protocols
-from rgbt_jax.models.backbone import FUSIONS
 from rgbt_jax.models.counter import INITS, OUTPUTS, REGRESSORS
+from rgbt_jax.models.fusion import FUSIONS
+from rgbt_jax.models.resnet import RESNET_FUSIONS
 from rgbt_jax.tasks.kinds import TASKS
 
 
@@ -44,7 +45,7 @@ _RUN = {
         "Parts that a device splits its share of a batch into, to save memory.", whole(1, 4096)
     ),
     "init_from": Key("A run folder, model file or backbone to start from, in place of pretraining.", TEXT),
-    "imagenet": Key("VGG weights to start from: a Hugging Face repository or a `.safetensors` file.", TEXT),
+    "imagenet": Key("The weights to start from: a Hugging Face repository or a `.safetensors` file.", TEXT),
     "log_every": _bookkeeping("Steps between rows of the log.", whole(1, 10**9)),
     "checkpoint_every": _bookkeeping("Steps between checkpoints.", whole(1, 10**9)),
     "eval_every": Key("Steps between validations. There is always one at the end.", _STEPS, may_change=True),
@@ -62,7 +63,9 @@ _DATA = {
     "data.rig": _bookkeeping("A file from `rgbt align`.", TEXT),
     "data.train_frames": _bookkeeping("For KAIST, a file that lists the frames to train on.", TEXT),
     "data.short_side": Key(
-        "Frames are scaled to this, in training and in prediction. 0 keeps their size.", whole(0, 8192)
+        "Frames are scaled to this, in training and in prediction. With 0, the centre network chooses "
+        "it from the labels, and the papers' models keep the frames' size.",
+        whole(0, 8192),
     ),
     "data.batch_size": Key("Crops in a step, rounded up until they divide among the devices.", _COUNT),
     "data.augment.crop": Key("Height and width after scaling. A smaller image is padded.", Several(_SIDE, 2)),
@@ -85,14 +88,13 @@ _DATA = {
     "data.generated.pairs": Key("The scenes in train, val and test.", Several(whole(0, 10**6), 3)),
 }
 _NETWORK = {
-    "model.fusion": Key(
-        "How the cameras meet. `rgb` and `aux` use one alone.", Choice(FUSIONS, or_module=True)
+    "model.width": Key(
+        "A share of the backbone's channels, rounded to multiples of 16.", Number(0, 8, above=True)
     ),
-    "model.width": Key("A share of VGG's channels, rounded to multiples of 16.", Number(0, 8, above=True)),
     "model.fusion_dim": Key("The width of MAT's or CAT's tokens: a multiple of `fusion_heads`.", _DIM),
     "model.fusion_heads": Key("MAT's or CAT's attention heads.", _DIM),
     "model.dropout": Key("The rate in every transformer.", Number(0, 1, below=True)),
-    "model.remat": Key("Recompute each VGG stage for its gradient, to save memory.", SWITCH, may_change=True),
+    "model.remat": Key("Recompute each stage for its gradient, to save memory.", SWITCH, may_change=True),
 }
 _MASKING = {
     "masking.rectangles": Key(
@@ -129,8 +131,19 @@ SHARED_KEYS = {
     **_recipe("pretrain", Key("The steps of masked pretraining. 0 skips it.", _STEPS)),
     **_recipe("train", Key("The steps of training. More steps continue a run.", whole(1, 10**9), True)),
 }
+_FUSION = "How the cameras meet. `rgb` and `aux` use one alone."
+_VGG = {"model.fusion": Key(_FUSION, Choice(FUSIONS, or_module=True))}
+_DRIFT = {"model.undo_drift": Key("In prediction, first move a shifted second image back.", SWITCH)}
+_CENTRES = {
+    "model.fusion": Key(_FUSION, Choice(RESNET_FUSIONS, or_module=True)),
+    "model.frozen_stem": Key("Leave each camera's first layer as it starts, which saves time.", SWITCH),
+    **_DRIFT,
+}
 TASK_KEYS = {
+    "centre_counting": _CENTRES,
+    "centre_detection": _CENTRES,
     "counting": {
+        **_VGG,
         "model.backbone": Key("The layers alone. The variants also change the loss.", Choice(REGRESSORS)),
         "model.output": Key("What is done to the last layer's values.", Choice(OUTPUTS)),
         "model.density_unit": Key("The last layer works in units of this many people.", POSITIVE),
@@ -144,6 +157,7 @@ TASK_KEYS = {
         "counting.floor": Key("Cells that hold fewer people than this count as empty.", SHARE),
     },
     "detection": {
+        **_VGG,
         "model.anchor_heights": Key(
             "In pixels. With none, they are fitted to the labels.", Several(POSITIVE)
         ),
@@ -160,7 +174,7 @@ TASK_KEYS = {
         "model.candidates": Key("The anchors of each RPN that enter NMS in prediction.", whole(1, 10**8)),
         "model.proposals": Key("The proposals that leave it. Crowded labels raise both.", whole(1, 10**6)),
         "model.nms_iou": Key("The overlap above which the weaker of two detections goes.", SHARE),
-        "model.undo_drift": Key("In prediction, first move a shifted second image back.", SWITCH),
+        **_DRIFT,
         "detection.protocol": Key("Whose rules score the run.", Choice(("own", *protocols.BENCHMARKS))),
         "detection.threshold": Key("The score that counts, until validation finds a better one.", SHARE),
         "detection.rpn_samples": Key("The anchors of an image that an RPN learns from.", _COUNT),

@@ -16,7 +16,7 @@ from rgbt_jax.formats.blocks import describe_block
 from rgbt_jax.formats.keys import keys_of
 from rgbt_jax.formats.migrations import FORMAT_VERSION, current_description
 from rgbt_jax.labels.marks import PARSING_ERRORS
-from rgbt_jax.models.backbone import Fusion
+from rgbt_jax.models.fusion import Fusion
 from rgbt_jax.models.weights import flat, matched, nested, weight_shapes
 from rgbt_jax.ops.compilation import compute_dtype
 from rgbt_jax.structures import Params
@@ -39,7 +39,10 @@ class Schema(NamedTuple):
 
 
 _TRUNK = ("fusion", "width", "fusion_dim", "fusion_heads")
+_CENTRES = (*_TRUNK, "undo_drift", "pixels_per_person")
 SCHEMAS = {
+    "centre_counting": Schema(_CENTRES, ("short_side", "threshold", "counts_points"), ("reach",)),
+    "centre_detection": Schema(_CENTRES, ("short_side", "threshold"), ("min_height",)),
     "counting": Schema(("backbone", *_TRUNK, "output", "density_unit"), ("short_side", "floor")),
     "detection": Schema(
         (
@@ -135,7 +138,7 @@ def _assemble(description: dict[str, Any], params: Params, dtype: str) -> Stored
         _picked(description[part], fields) for part, fields in SCHEMAS[name]._asdict().items()
     )
     for field, value in architecture.items():
-        if value not in keys[f"model.{field}"].allowed:
+        if (key := keys.get(f"model.{field}")) and value not in key.allowed:
             raise ValueError(f"{field} is {value!r}")
     network = task.PREDICTOR.NETWORK(**architecture, dtype=compute_dtype(dtype))
     matched(weight_shapes(network), params, "the file")

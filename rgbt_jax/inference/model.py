@@ -17,7 +17,7 @@ from rgbt_jax.tasks.canvases import Canvases
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Result(Prediction):
-    """A counter fills `density`. A detector fills `boxes` and `scores`, down to its threshold."""
+    """A counter fills `density`, and may fill `points`. A detector fills `boxes` and `scores`."""
 
     rgb: Image = dataclasses.field(repr=False)
     aux: Image = dataclasses.field(repr=False)  # as the model saw it: aligned and scaled
@@ -32,7 +32,7 @@ class Result(Prediction):
 
     def to_json(self) -> dict[str, Any]:
         if self.boxes is None or self.scores is None:
-            return {"count": self.count}
+            return {"count": self.count} | ({} if self.points is None else {"points": self.points.tolist()})
         return {"count": int(self.count), "boxes": self.boxes.tolist(), "scores": self.scores.tolist()}
 
 
@@ -53,10 +53,11 @@ class Model(StoredModel):
             rgb, aux
         )
         (found,) = self.predictor.predict(self.params, [Example.unlabelled(rgb, aux)], self._canvases)
-        boxes, scores = (
-            None if rows is None else rows[: int(found.count)] for rows in (found.boxes, found.scores)
+        counted = int(found.count) if found.points is None else found.found
+        boxes, scores, points = (
+            None if rows is None else rows[:counted] for rows in (found.boxes, found.scores, found.points)
         )
-        return Result(found.count, found.density, boxes, scores, rgb=rgb, aux=aux, only=only)
+        return Result(found.count, found.density, boxes, scores, points, counted, rgb=rgb, aux=aux, only=only)
 
     def require_cameras(self, rgb: bool, aux: bool) -> None:
         """Raises unless the model can work with the cameras that are present."""

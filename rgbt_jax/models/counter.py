@@ -6,7 +6,8 @@ from flax import linen as nn
 from jax.typing import DTypeLike
 from jaxtyping import Array, Float
 
-from rgbt_jax.models.backbone import Backbone, Fusion
+from rgbt_jax.models.backbone import Backbone
+from rgbt_jax.models.fusion import Fusion
 from rgbt_jax.models.layers import Conv3x3, Dense, he_normal, narrowed, without_padding
 from rgbt_jax.ops.convolution import double_size
 from rgbt_jax.structures import STRIDE, Pair
@@ -46,9 +47,9 @@ class Counter(nn.Module):
     @nn.nowrap
     def trunk(self) -> Backbone:
         """The backbone alone, as pretraining needs it."""
-        shape = (self.backbone, self.fusion, self.width, self.fusion_dim, self.fusion_heads)
+        shape = (self.fusion, self.width, self.fusion_dim, self.fusion_heads, self.dropout)
         return Backbone(
-            *shape, self.dropout, INITS[self.weight_init], self.dtype, self.remat, name="backbone"
+            *shape, self.dtype, self.remat, self.backbone, INITS[self.weight_init], name="backbone"
         )
 
     @nn.compact

@@ -10,7 +10,8 @@ from jax.typing import DTypeLike
 from jaxtyping import Array, Float
 
 from rgbt_jax.errors import InputError
-from rgbt_jax.models.backbone import VGG_CHANNELS, Backbone, Fusion
+from rgbt_jax.models.backbone import VGG_CHANNELS, Backbone
+from rgbt_jax.models.fusion import Fusion
 from rgbt_jax.models.layers import narrowed
 from rgbt_jax.models.mft import MFT, PATCH, ConcatenationHead, RoiOutput
 from rgbt_jax.models.rpn import RPN, RpnOutput, boxes_in_image, proposals
@@ -67,7 +68,7 @@ class Detector(nn.Module):
     def trunk(self) -> Backbone:
         """The backbone alone, as pretraining needs it."""
         shape = (self.fusion, self.width, self.fusion_dim, self.fusion_heads)
-        return Backbone("detector", *shape, self.dropout, dtype=self.dtype, remat=self.remat, parent=None)
+        return Backbone(*shape, self.dropout, self.dtype, self.remat, "detector", parent=None)
 
     def setup(self) -> None:
         self.backbone = self.trunk()
@@ -93,7 +94,7 @@ class Detector(nn.Module):
         scores = nn.log_sigmoid(output.logits)
         if self.dense_rpn:
             scores = (scores + nn.log_sigmoid(rois.scores)) / 2
-        found = jax.vmap(boxes_in_image)(boxes, scores, rois.valid, _extents(pair))
+        found = jax.vmap(boxes_in_image)(boxes, scores, rois.valid, extents(pair))
         count = rois.valid.shape[1]
         kept = jax.vmap(
             partial(non_maximum_suppression, threshold=self.nms_iou, candidates=count, keep=count)
@@ -110,7 +111,7 @@ class Detector(nn.Module):
     def regions(self, scans: list[RpnOutput], pair: Pair, candidates: int, keep: int) -> RoiPairs:
         """The union of the RPNs' proposals."""
         propose = jax.vmap(partial(proposals, candidates=candidates, keep=keep))
-        found = [propose(scan, _extents(pair)) for scan in scans]
+        found = [propose(scan, extents(pair)) for scan in scans]
         if len(found) == 1:
             return RoiPairs(found[0].boxes, found[0].boxes, found[0].scores, found[0].valid)
         return jax.vmap(partial(pair_proposals, threshold=self.pair_iou))(*found)
@@ -122,6 +123,6 @@ class Detector(nn.Module):
         return jax.tree.map(lambda x: x.reshape(*rois.valid.shape, *x.shape[1:]), output)
 
 
-def _extents(pair: Pair) -> Float[Array, "batch 2"]:
+def extents(pair: Pair) -> Float[Array, "batch 2"]:
     """Each image's width and height without its padding."""
     return jnp.stack([pair.valid[:, 0].sum(1), pair.valid[:, :, 0].sum(1)], 1).astype(jnp.float32)

@@ -7,7 +7,7 @@ from flax import linen as nn
 from jax.typing import DTypeLike
 from jaxtyping import Array, Float
 
-from rgbt_jax.ops.convolution import conv3x3_relu
+from rgbt_jax.ops.convolution import conv3x3
 from rgbt_jax.structures import FeatureMap, PixelMask
 
 # Untruncated: the truncated form takes several times as long to compile.
@@ -36,7 +36,7 @@ class Conv3x3(nn.Module):
         kernel = self.param("kernel", self.kernel_init, (3, 3, x.shape[-1], self.features))
         bias = self.param("bias", nn.initializers.zeros, (self.features,))
         x, kernel, bias = (array.astype(self.dtype) for array in (x, kernel, bias))
-        return conv3x3_relu(x, kernel, bias, valid, self.dilation)
+        return conv3x3(x, kernel, bias, valid, self.dilation)
 
 
 class Dense(nn.Dense):

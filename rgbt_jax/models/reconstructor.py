@@ -5,7 +5,7 @@ import jax.numpy as jnp
 from flax import linen as nn
 from jax.typing import DTypeLike
 
-from rgbt_jax.models.backbone import IMAGENET_MEAN, IMAGENET_STD, Backbone
+from rgbt_jax.models.fusion import IMAGENET_MEAN, IMAGENET_STD, FusedStreams
 from rgbt_jax.models.layers import Conv3x3, Dense, he_normal, narrowed, without_padding
 from rgbt_jax.ops.convolution import double_size
 from rgbt_jax.structures import STRIDE, FeatureMap, Pair, PixelMask
@@ -45,7 +45,7 @@ class Reconstructor(nn.Module):
 class MaskedAutoencoder(nn.Module):
     """Rebuilds each camera's image from its own stream, or both from a merged one."""
 
-    backbone: Backbone
+    backbone: FusedStreams
 
     @nn.compact
     def __call__(self, masked: Pair, train: bool = False) -> Pair:

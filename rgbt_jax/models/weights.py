@@ -84,7 +84,7 @@ def fitting_parts(expected: Params, donor: Params, source: str) -> dict[tuple[st
         there, here = (tree[clashes[0]]["kernel"].shape for tree in (given, wanted))
         raise InputError(
             f"{source} does not fit: {clashes[0][-1]} is {there} there and {here} in the model. "
-            "Set model.width as it was in that run."
+            "Set model.width as it was in that run, and use the variant :vgg if that run had VGG."
         )
     if not any(path[-1].endswith("_conv1_1") for path in fitting):
         raise InputError(
@@ -95,7 +95,7 @@ def fitting_parts(expected: Params, donor: Params, source: str) -> dict[tuple[st
 
 
 def is_convolution(path: tuple[str, ...]) -> bool:
-    """Whether a part is one of the backbone's VGG layers."""
+    """Whether a part is one of the backbone's convolutions."""
     return path[0] == "backbone" and "_conv" in path[-1]
 
 

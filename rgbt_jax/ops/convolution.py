@@ -5,7 +5,7 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-from rgbt_jax.ops.winograd import Bias, Kernel, winograd_relu
+from rgbt_jax.ops.winograd import Bias, Kernel, winograd
 from rgbt_jax.ops.winograd_transforms import POINTS
 from rgbt_jax.structures import FeatureMap, PixelMask
 
@@ -19,22 +19,27 @@ _FEWEST_WINOGRAD_PIXELS = 200
 _MOST_UNFOLDED_PIXELS = 2**21
 
 
-def conv3x3_relu(
-    x: FeatureMap, kernel: Kernel, bias: Bias, valid: PixelMask, dilation: int = 1
+def conv3x3(
+    x: FeatureMap, kernel: Kernel, bias: Bias, valid: PixelMask, dilation: int = 1, relu: bool = True
 ) -> FeatureMap:
-    """Convolution, bias and ReLU, by the fastest method for the device. Zero where not `valid`."""
+    """Convolution, bias and any ReLU, by the fastest method for the device. Zero where not `valid`."""
+    activation = jax.nn.relu if relu else jnp.asarray
     too_large = x.shape[3] < _FEWEST_WINOGRAD_CHANNELS and x.shape[1] * x.shape[2] > _MOST_UNFOLDED_PIXELS
     if plain_convolution.value or jax.default_backend() != "cpu" or x.dtype != jnp.float32 or too_large:
         layout = ("NHWC", "HWIO", "NHWC")
         y = lax.conv_general_dilated(x, kernel, (1, 1), "SAME", None, (dilation, dilation), layout)
-        return jax.nn.relu(jnp.where(valid[..., None], y + bias, 0))
+        return activation(jnp.where(valid[..., None], y + bias, 0))
     tile = _best_tile(x.shape[1], x.shape[2], kernel.shape[2], kernel.shape[3], dilation)
     # A dilated convolution is an ordinary one on interleaved sub-images.
     x, valid = (
         einops.rearrange(a, "b (h i) (w j) ... -> (b i j) h w ...", i=dilation, j=dilation)
         for a in (x, valid)
     )
-    y = winograd_relu(x, kernel, bias, valid, tile) if tile else _unfolded_relu(x, kernel, bias, valid)
+    y = (
+        winograd(x, kernel, bias, valid, tile, relu)
+        if tile
+        else activation(_unfolded(x, kernel, bias, valid))
+    )
     return einops.rearrange(y, "(b i j) h w c -> b (h i) (w j) c", i=dilation, j=dilation)
 
 
@@ -52,16 +57,14 @@ def _best_tile(height: int, width: int, inputs: int, outputs: int, dilation: int
     return min(POINTS, key=cost)
 
 
-def _unfolded_relu(x: FeatureMap, kernel: Kernel, bias: Bias, valid: PixelMask) -> FeatureMap:
+def _unfolded(x: FeatureMap, kernel: Kernel, bias: Bias, valid: PixelMask) -> FeatureMap:
     """One matrix product over each pixel's nine neighbours and a one. Channels go first, for long rows."""
     _, height, width, _ = x.shape
     x = jnp.pad(x.transpose(3, 0, 1, 2), ((0, 0), (0, 0), (1, 1), (1, 1)))
     neighbours = [x[..., i : i + height, j : j + width] for i in range(3) for j in range(3)]
     columns = jnp.where(valid, jnp.concatenate([*neighbours, jnp.ones((1, *valid.shape))]), 0)
     weights = jnp.vstack([kernel.reshape(-1, len(bias)), bias])
-    return jax.nn.relu(jnp.einsum("kp,ko->po", columns.reshape(len(weights), -1), weights)).reshape(
-        *valid.shape, -1
-    )
+    return jnp.einsum("kp,ko->po", columns.reshape(len(weights), -1), weights).reshape(*valid.shape, -1)
 
 
 def _corners(x: FeatureMap) -> list[FeatureMap]:

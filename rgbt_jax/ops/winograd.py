@@ -27,29 +27,32 @@ def _transformed(tiling: Tiling, kernel: Kernel) -> Weights:
 
 
 def _convolve(
-    tiling: Tiling, x: FeatureMap, weights: Weights, bias: Bias, valid: PixelMask
+    tiling: Tiling, relu: bool, x: FeatureMap, weights: Weights, bias: Bias, valid: PixelMask
 ) -> tuple[FeatureMap, Spectrum]:
     spectrum = tiling.to_spectrum(tiling.input, tiling.split(x, 1))
     rows = tiling.to_rows(tiling.output, spectrum @ weights, x.shape)
     # Bias, ReLU and mask ride on the last pass, which saves one over the whole map.
     masks = tiling.split(valid[..., None], 1)
-    rows = [jnp.where(mask, jnp.maximum(row + bias, 0), 0) for row, mask in zip(rows, masks, strict=True)]
+    rows = [jnp.maximum(row + bias, 0) if relu else row + bias for row in rows]
+    rows = [jnp.where(mask, row, 0) for row, mask in zip(rows, masks, strict=True)]
     return join(rows, 1), spectrum
 
 
-@functools.partial(jax.custom_vjp, nondiff_argnums=(0,))
-def _whole_tiles(tiling: Tiling, x: FeatureMap, kernel: Kernel, bias: Bias, valid: PixelMask) -> FeatureMap:
+@functools.partial(jax.custom_vjp, nondiff_argnums=(0, 1))
+def _whole_tiles(
+    tiling: Tiling, relu: bool, x: FeatureMap, kernel: Kernel, bias: Bias, valid: PixelMask
+) -> FeatureMap:
     """The spectra are several times the map's size, so prediction holds only a band of them at a time."""
     weights, height, values = _transformed(tiling, kernel), x.shape[1], valid.size * max(kernel.shape[2:])
     rows = tiling.size * max(4, _BAND * height // values // tiling.size)
     if values <= _LARGEST_WHOLE or rows >= height:
-        return _convolve(tiling, x, weights, bias, valid)[0]
+        return _convolve(tiling, relu, x, weights, bias, valid)[0]
 
     def add_band(index: Array, y: FeatureMap) -> FeatureMap:
         # A band's first and last rows lack a neighbour. The bands on either side supply them.
         top = jnp.minimum(index * (rows - 2), height - rows)
         part, present = (lax.dynamic_slice_in_dim(whole, top, rows, 1) for whole in (x, valid))
-        band, _ = _convolve(tiling, part, weights, bias, present)
+        band, _ = _convolve(tiling, relu, part, weights, bias, present)
         first = jnp.where(index > 0, lax.dynamic_slice_in_dim(y, top, 1, 1), band[:, :1])
         return lax.dynamic_update_slice_in_dim(y, band.at[:, :1].set(first), top, 1)
 
@@ -57,18 +60,18 @@ def _whole_tiles(tiling: Tiling, x: FeatureMap, kernel: Kernel, bias: Bias, vali
 
 
 def _forward(
-    tiling: Tiling, x: FeatureMap, kernel: Kernel, bias: Bias, valid: PixelMask
+    tiling: Tiling, relu: bool, x: FeatureMap, kernel: Kernel, bias: Bias, valid: PixelMask
 ) -> tuple[FeatureMap, tuple[Array, ...]]:
     weights = _transformed(tiling, kernel)
-    y, spectrum = _convolve(tiling, x, weights, bias, valid)
-    return y, (spectrum, weights, y)
+    y, spectrum = _convolve(tiling, relu, x, weights, bias, valid)
+    return y, (spectrum, weights, y if relu else valid[..., None])
 
 
 def _backward(
-    tiling: Tiling, saved: tuple[Array, ...], cotangent: FeatureMap
+    tiling: Tiling, relu: bool, saved: tuple[Array, ...], cotangent: FeatureMap
 ) -> tuple[FeatureMap, Kernel, Bias, None]:
     """What autodiff would derive, but with slices in place of its slow strided padding."""
-    spectrum, weights, y = saved
+    spectrum, weights, y = saved  # The gradient passes where y is above zero.
     pairs = zip(tiling.split(y, 1), tiling.split(cotangent, 1), strict=True)
     product = tiling.to_spectrum(tiling.output_transposed, [jnp.where(out > 0, row, 0) for out, row in pairs])
     for_input = tiling.to_rows(tiling.input_transposed, jnp.einsum("pto,pio->pti", product, weights), y.shape)
@@ -80,10 +83,14 @@ def _backward(
 _whole_tiles.defvjp(_forward, _backward)
 
 
-@functools.partial(jax.jit, static_argnames="tile")  # Layers of one shape are then traced once.
-def winograd_relu(x: FeatureMap, kernel: Kernel, bias: Bias, valid: PixelMask, tile: int) -> FeatureMap:
-    """ReLU of a zero-padded 3x3 convolution, in float32 and of any size. Zero where not `valid`."""
+@functools.partial(jax.jit, static_argnames=("tile", "relu"))  # Layers of one shape are then traced once.
+def winograd(
+    x: FeatureMap, kernel: Kernel, bias: Bias, valid: PixelMask, tile: int, relu: bool = True
+) -> FeatureMap:
+    """A zero-padded 3x3 convolution with its bias and any ReLU, in float32. Zero where not `valid`."""
     _, height, width, _ = x.shape
     padding = ((0, 0), (0, -height % tile), (0, -width % tile))
-    y = _whole_tiles(Tiling(tile), jnp.pad(x, (*padding, (0, 0))), kernel, bias, jnp.pad(valid, padding))
+    y = _whole_tiles(
+        Tiling(tile), relu, jnp.pad(x, (*padding, (0, 0))), kernel, bias, jnp.pad(valid, padding)
+    )
     return y[:, :height, :width]

@@ -12,8 +12,8 @@ from jaxtyping import Array, Bool, Float
 
 from rgbt_jax.examples import Example
 from rgbt_jax.formats.model_file import StoredModel
-from rgbt_jax.models.backbone import Backbone
 from rgbt_jax.models.cat import CAT
+from rgbt_jax.models.fusion import FusedStreams
 from rgbt_jax.models.mat import MAT
 from rgbt_jax.models.vit import LAYERS
 from rgbt_jax.ops.compilation import compiled
@@ -43,7 +43,7 @@ def attention_maps(
     return [BlockAttention(stage, side, weights) for (stage, side), weights in sorted(found.items())]
 
 
-def _rows(trunk: Backbone, params: Params, pair: Pair, query: Array) -> dict[tuple[int, int], Array]:
+def _rows(trunk: FusedStreams, params: Params, pair: Pair, query: Array) -> dict[tuple[int, int], Array]:
     """By stage and token side. The compiler drops whatever is captured and not used."""
     blocks: dict[str, Any] = {}
 

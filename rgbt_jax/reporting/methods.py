@@ -8,6 +8,7 @@ _FUSIONS = {
     "cat": "CAT",
     "cat_pairwise": "pairwise CAT",
     "late": "late fusion",
+    "stem": "stem fusion",
     "halfway": "halfway fusion",
     "early": "early fusion",
     "rgb": "RGB only",

@@ -10,6 +10,7 @@ import numpy as np
 from flax import struct
 from jaxtyping import Array, Float
 
+from rgbt_jax.errors import InputError
 from rgbt_jax.examples import Example
 from rgbt_jax.ops.compilation import compiled
 from rgbt_jax.pipeline.augment import resize, size_with_short_side
@@ -19,6 +20,8 @@ from rgbt_jax.tasks.canvases import Size
 
 # One image's named arrays, of fixed shapes. An exported file gives them under these names.
 Answer = dict[str, Any]
+
+_MOST_ELONGATED = 16
 
 
 class Predictor(struct.PyTreeNode, abc.ABC):
@@ -47,6 +50,11 @@ class Predictor(struct.PyTreeNode, abc.ABC):
         ]
 
     def working_size(self, size: Size) -> Size:
+        if min(size) < self.short_side and max(size) > _MOST_ELONGATED * min(size):
+            raise InputError(
+                f"A frame of {size[1]}x{size[0]} is too long and thin to be enlarged to this model's "
+                f"short side of {self.short_side} px. Give whole frames, or cut it into parts."
+            )
         return size_with_short_side(size, self.short_side)
 
     def zoom(self, size: Size) -> Float[np.ndarray, " 2"]:

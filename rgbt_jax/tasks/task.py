@@ -1,7 +1,7 @@
 """What the training loop and a whole run need from a task."""
 
 import abc
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, Protocol, Self
 
 from flax import linen as nn
@@ -10,7 +10,10 @@ from jaxtyping import PRNGKeyArray, PyTree
 
 from rgbt_jax.datasets.dataset import Dataset
 from rgbt_jax.examples import Labels, Split
-from rgbt_jax.structures import Batch, Params, Prediction, Scalar
+from rgbt_jax.models.backbone import LAYOUTS
+from rgbt_jax.models.imagenet import read_vgg, with_imagenet
+from rgbt_jax.pipeline.augment import Augmentation
+from rgbt_jax.structures import Batch, Pair, Params, Prediction, Scalar
 from rgbt_jax.tasks.predictor import Predictor
 from rgbt_jax.tasks.scoring import Scoring
 
@@ -34,6 +37,7 @@ class Task(abc.ABC):
     """An objective that ends in a model: the trainer's half of counting or of detection."""
 
     model: Any  # also has `fusion` and `trunk()`
+    short_side: int  # frames are scaled to it; 0 keeps their size
 
     PREDICTOR: ClassVar[type[Predictor]]
     SCORING: ClassVar[type[Scoring]]
@@ -47,7 +51,7 @@ class Task(abc.ABC):
         settings: dict[str, Any],
         train: Split,
         dtype: DTypeLike,
-        short_side: int = 0,
+        augmentation: Augmentation,
     ) -> Self:
         """From the config's `model` and its section under the task's name."""
 
@@ -72,6 +76,11 @@ class Task(abc.ABC):
     @abc.abstractmethod
     def method_parts(config: Mapping[str, Any], fusion: str) -> list[str]:
         """The parts that the papers' ablations switch, by name, for a config by dotted key."""
+
+    def from_imagenet(self, backbone: Params, source: str, sample: Callable[[], Pair]) -> Params:
+        """A backbone's first weights. `sample` gives training crops, to fit a narrow one to."""
+        pools = LAYOUTS[self.model.trunk().layout].pools
+        return with_imagenet(backbone, read_vgg(source), source, sample(), pools)
 
     def rescaled(self, params: Params, train: Split) -> Params:
         """The weights to validate and to store. Training goes on with its own."""

@@ -39,7 +39,7 @@ class Checkpoints:
             return self._manager.restore(self.step, args=ocp.args.StandardRestore(shapes))
         except Exception as error:  # Orbax raises a bare Exception for a damaged array.
             raise InputError(
-                f"The checkpoint {self._folder / str(self.step)} is damaged ({_in_brief(error)}). "
+                f"The checkpoint {self._folder / str(self.step)} is damaged or incomplete. "
                 "Copy the run folder again."
             ) from error
 
@@ -60,8 +60,9 @@ class Checkpoints:
             yield
         except (OSError, ValueError) as error:  # TensorStore reports a full disk as a ValueError.
             raise TrainingError(
-                f"Step {self._saving} could not be saved in {self._folder}: {_in_brief(error)}. "
-                "Earlier checkpoints are whole: free some space and run the same command again."
+                f"Step {self._saving} could not be saved in {self._folder}: "
+                f"{textwrap.shorten(str(error), 300)}. Earlier checkpoints are whole: free some space and "
+                "run the same command again."
             ) from error
 
     @classmethod
@@ -70,7 +71,3 @@ class Checkpoints:
         checkpoints = cls(folder)
         with contextlib.closing(checkpoints._manager):
             yield checkpoints
-
-
-def _in_brief(error: Exception) -> str:
-    return textwrap.shorten(str(error), 300)

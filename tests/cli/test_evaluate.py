@@ -7,6 +7,8 @@ import safetensors.numpy
 from rgbt_jax.cli.main import main
 from tests import trees
 
+pytestmark = pytest.mark.usefixtures("quick_to_compile")
+
 STORED = Path(__file__).parents[1] / "formats"
 
 

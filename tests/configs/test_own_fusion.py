@@ -7,17 +7,18 @@ import pytest
 import rgbt_jax
 from rgbt_jax.datasets.generated import Scenes
 from rgbt_jax.models.weights import weight_shapes
+from rgbt_jax.pipeline.augment import Augmentation
 from rgbt_jax.tasks.kinds import TASKS
 
 EXAMPLE = Path(__file__).parents[2] / "configs" / "own_fusion.py"
 
 
-@pytest.mark.parametrize(("preset", "stages"), [("demo", 4), ("own_detect,full", 5)])
+@pytest.mark.parametrize(("preset", "stages"), [("demo", 4), ("own_detect,full", 5), ("own_count", 3)])
 def test_the_example_block_follows_every_stage_of_either_task(preset, stages):
     config = rgbt_jax.get_config(f"{EXAMPLE}:{preset}")
     train = Scenes(pairs=(2, 0, 0)).splits()["train"]
     task = TASKS[config.task].for_data(
-        config.model.to_dict(), config[config.task].to_dict(), train, "float32"
+        config.model.to_dict(), config.to_dict().get(config.task, {}), train, "float32", Augmentation()
     )
     blocks = [part for name, part in weight_shapes(task.model)["backbone"].items() if "fusion" in name]
     assert [len(block) for block in blocks] == [4] * stages

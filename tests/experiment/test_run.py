@@ -96,8 +96,12 @@ def test_a_half_copied_folder_is_refused_by_the_files_name(damage, message, tiny
 
 def test_a_damaged_checkpoint_gets_one_line(tiny_run, tmp_path):
     workdir = shutil.copytree(tiny_run, tmp_path / "run")
-    for path in workdir.glob("checkpoints/train/*/default/ocdbt.process_0/d/*"):
-        cut(path)
+    cut(
+        max(
+            workdir.glob("checkpoints/train/*/default/ocdbt.process_0/d/*"),
+            key=lambda path: path.stat().st_size,
+        )
+    )
     lines = runs.finish(runs.start(workdir, "--config.train.steps=7"), status=1).splitlines()
     assert "train/6 is damaged" in lines[-1] and len(lines) <= 4, lines
 
@@ -135,6 +139,7 @@ def test_a_collapsed_run_fails_and_leaves_no_result(tiny_run, tmp_path, capsys, 
 @pytest.mark.parametrize(
     ("config", "tree"), [("rgbtcc", trees.rgbt_cc), ("shanghaitech_rgbd", trees.shanghaitech_rgbd)]
 )
+@pytest.mark.usefixtures("quick_to_compile")
 def test_a_counting_benchmark_builds_trains_and_evaluates(config, tree, tmp_path, capsys):
     tree(tmp_path / "download")
     small = ("model.width=0.01", "data.augment.crop=32,32", "train.steps=2")
@@ -162,6 +167,7 @@ def test_without_data_a_benchmark_says_what_to_download(tmp_path):
 
 
 @pytest.mark.parametrize(("config", "tree"), [("kaist", trees.kaist), ("cvc14", trees.cvc14)])
+@pytest.mark.usefixtures("quick_to_compile")
 def test_a_detection_benchmark_builds_trains_and_writes_results(config, tree, tmp_path, capsys):
     data, run, found = tree(tmp_path / "download"), tmp_path / "run", tmp_path / "found.txt"
     small = ("model.width=0.01", "model.head_dim=16", "imagenet=", "data.augment.crop=64,64", "train.steps=1")

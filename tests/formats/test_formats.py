@@ -52,6 +52,7 @@ def test_a_stored_detector_ranks_its_weaker_boxes_as_it_did():
     np.testing.assert_allclose(np.c_[found.boxes, found.scores], EXPECTED["all_boxes"], atol=1e-3)
 
 
+@pytest.mark.usefixtures("quick_to_compile")
 def test_a_run_of_the_first_release_goes_on_from_its_own_config(tmp_path):
     workdir = shutil.copytree(FIRST / "counter", tmp_path / "run")
     assert main(["train", f"--workdir={workdir}", "--config.train.steps=31"]) == 0
@@ -59,6 +60,7 @@ def test_a_run_of_the_first_release_goes_on_from_its_own_config(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["counter", "detector"])
+@pytest.mark.usefixtures("quick_to_compile")
 def test_a_muon_run_takes_the_steps_that_its_release_would_have(name, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(SECOND, tmp_path / "copy"))
     assert main(["train", f"--workdir={name}", "--config.train.steps=40"]) == 0
@@ -101,6 +103,6 @@ def test_the_schema_holds_every_field_that_prediction_needs(name):
     network, settings = (
         {field.name for field in dataclasses.fields(c)} for c in (predictor.NETWORK, predictor)
     )
-    only_for_training = {"dropout", "weight_init", "remat"}
+    only_for_training = {"dropout", "weight_init", "remat", "frozen_stem"}
     assert set(SCHEMAS[name].architecture) == network - only_for_training - {"dtype", "parent", "name"}
     assert set(SCHEMAS[name].settings) == settings - {"network"}

@@ -37,7 +37,7 @@ def made_up_vgg(path, depths, channels=16):
 def test_vgg19_weights_give_vgg19s_features(tmp_path):
     path = str(tmp_path / "vgg19.safetensors")
     network = made_up_vgg(path, (2, 2, 4, 4, 4))
-    model = Backbone("bl", "aux", width=0.01)
+    model = Backbone("aux", layout="bl", width=0.01)
     (features,), _ = forward(model, with_imagenet(weight_shapes(model), read_vgg(path), path, PAIR, 4), PAIR)
     expected = network((layers.channels_first(PAIR.aux) - layers.IMAGENET_MEAN) / layers.IMAGENET_STD)
     np.testing.assert_allclose(layers.channels_first(features), expected.detach(), atol=1e-6)
@@ -46,11 +46,11 @@ def test_vgg19_weights_give_vgg19s_features(tmp_path):
 def test_a_wider_vgg_is_cut_to_fit_and_another_depth_is_refused(tmp_path):
     path = str(tmp_path / "vgg16.safetensors")
     made_up_vgg(path, (2, 2, 3, 3, 3), channels=40)
-    shapes = weight_shapes(Backbone("csrnet", "early", width=0.01))
+    shapes = weight_shapes(Backbone("early", layout="csrnet", width=0.01))
     started = with_imagenet(shapes, read_vgg(path), path, PAIR, 3)
     assert all(started[name]["kernel"].shape == layer["kernel"].shape for name, layer in shapes.items())
     with pytest.raises(InputError, match="BL needs VGG-19"):
-        with_imagenet(weight_shapes(Backbone("bl", "rgb", width=0.01)), read_vgg(path), path, PAIR, 3)
+        with_imagenet(weight_shapes(Backbone("rgb", layout="bl", width=0.01)), read_vgg(path), path, PAIR, 3)
 
 
 def test_transfer_names_a_weight_that_does_not_fit():
@@ -70,7 +70,7 @@ def test_narrowing_keeps_one_of_each_set_of_equal_filters():
 
 @pytest.mark.parametrize("layout", ["bl", "detector"])
 def test_narrowed_filters_have_a_spread_of_one_behind_the_networks_own_pools(layout, tmp_path):
-    path, model = str(tmp_path / "vgg.safetensors"), Backbone(layout, "rgb", width=0.01)
+    path, model = str(tmp_path / "vgg.safetensors"), Backbone("rgb", layout=layout, width=0.01)
     made_up_vgg(path, LAYOUTS[layout].depths, channels=24)
     # The same image for both cameras, so that the network sees just what it was fitted to.
     pair = stack_pairs(list(Scenes(size=(64, 64), pairs=(2, 0, 0)).splits()["train"]))

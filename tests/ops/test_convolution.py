@@ -4,8 +4,8 @@ import pytest
 import torch
 from torch.nn import functional as F
 
-from rgbt_jax.ops.convolution import conv3x3_relu, double_size, max_pool, plain_convolution
-from rgbt_jax.ops.winograd import winograd_relu
+from rgbt_jax.ops.convolution import conv3x3, double_size, max_pool, plain_convolution
+from rgbt_jax.ops.winograd import winograd
 
 
 def tracked(array):
@@ -23,7 +23,8 @@ def tracked(array):
         ((2, 7, 6, 3), 1, None),
     ],
 )
-def test_convolution_and_its_gradients_match_pytorch(shape, dilation, tile):
+@pytest.mark.parametrize("relu", [True, False])
+def test_convolution_and_its_gradients_match_pytorch(shape, dilation, tile, relu):
     rng = np.random.default_rng(0)
     shapes = (shape, (3, 3, shape[-1], 5), (5,), (*shape[:3], 5))
     *inputs, cotangent = (rng.standard_normal(each, np.float32) for each in shapes)
@@ -31,15 +32,15 @@ def test_convolution_and_its_gradients_match_pytorch(shape, dilation, tile):
 
     @jax.jit
     def run(*inputs):
-        convolve = winograd_relu if tile else conv3x3_relu
-        y, pull_back = jax.vjp(lambda *arrays: convolve(*arrays, valid, tile or dilation), *inputs)
+        convolve = winograd if tile else conv3x3
+        y, pull_back = jax.vjp(lambda *arrays: convolve(*arrays, valid, tile or dilation, relu), *inputs)
         return y, *pull_back(cotangent)
 
     found = run(*inputs)
 
     x, kernel, bias = map(tracked, inputs)
     y = F.conv2d(x.permute(0, 3, 1, 2), kernel.permute(3, 2, 0, 1), bias, padding=dilation, dilation=dilation)
-    y = y.relu().permute(0, 2, 3, 1) * torch.tensor(valid[..., None])
+    y = (y.relu() if relu else y).permute(0, 2, 3, 1) * torch.tensor(valid[..., None])
     y.backward(torch.tensor(cotangent))
     for ours, expected in zip(found, (y.detach(), x.grad, kernel.grad, bias.grad), strict=True):
         np.testing.assert_allclose(ours, expected, atol=2e-5 * float(expected.abs().max()))
@@ -50,9 +51,9 @@ def test_a_map_large_enough_to_go_in_bands_has_no_seams():
     inputs = [rng.standard_normal(shape, np.float32) for shape in ((1, 1101, 500, 8), (3, 3, 8, 8), (8,))]
     inputs.append(rng.random((1, 1101, 500)) < 0.9)
     with plain_convolution(True):
-        expected = conv3x3_relu(*inputs)
-    assert "while" in winograd_relu.lower(*inputs, tile=4).as_text()
-    np.testing.assert_allclose(winograd_relu(*inputs, tile=4), expected, atol=2e-5 * expected.max())
+        expected = conv3x3(*inputs)
+    assert "while" in winograd.lower(*inputs, tile=4).as_text()
+    np.testing.assert_allclose(winograd(*inputs, tile=4), expected, atol=2e-5 * expected.max())
 
 
 def test_pooling_gives_tied_gradients_to_the_first_as_pytorch_does():

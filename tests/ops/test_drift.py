@@ -7,7 +7,8 @@ from rgbt_jax.examples import Example, Labels, Split
 from rgbt_jax.models.detector import Detector
 from rgbt_jax.ops.drift import drifts, without_drift
 from rgbt_jax.pipeline.batching import stack_pairs
-from rgbt_jax.tasks.detection.training import Detection
+from rgbt_jax.tasks.detection.calibration import with_usable_drift
+from rgbt_jax.tasks.detection.prediction import BoxPredictor
 
 SIZE = (110, 150)
 
@@ -40,4 +41,4 @@ def test_the_image_moves_back_and_a_black_or_unrelated_camera_changes_nothing():
 def test_a_detector_that_trains_on_misaligned_cameras_does_not_align_them(slip, kept):
     example = scene(*slip)
     train = Split([example.labels] * 2, lambda _: (example.rgb, example.aux))
-    assert Detection(Detector(undo_drift=True))._for_cameras(train).model.undo_drift == kept
+    assert with_usable_drift(BoxPredictor(Detector(undo_drift=True)), train).undo_drift == kept

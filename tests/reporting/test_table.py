@@ -111,7 +111,7 @@ def test_a_departure_from_the_papers_recipe_is_named(tmp_path, table):
     ],
 )
 def test_names_stay_text(name, in_csv, in_latex, in_markdown, tmp_path, table):
-    run = made_up_run(tmp_path / name, "own_count", overrides={"data.root": name})
+    run = made_up_run(tmp_path / name, "own_count:vgg", overrides={"data.root": name})
     assert table(run)[0]["Runs"] == in_csv
     assert table(run, form="latex").count(f" {in_latex} ") == 2  # the run and its data
     assert table(run, form="markdown").count(f" {in_markdown} ") == 2

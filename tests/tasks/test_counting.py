@@ -54,3 +54,9 @@ def test_a_density_from_scaled_frames_is_shared_among_the_callers_cells_by_area(
     density = np.array([[4.0, 8.0, 0.0], [0.0, 12.0, 0.0]])  # The last column is padding.
     answer = Counting(Counter(), short_side=16).predictor.fitted({"density": density}, (32, 32))
     np.testing.assert_allclose(answer["density"], np.kron(density[:, :2], np.ones((2, 2))) / 4)
+
+
+@pytest.mark.parametrize(("error", "says_so"), [(1.4, True), (1.2, False)])
+def test_a_counter_that_is_no_better_than_a_constant_says_so(error, says_so):
+    text = Counting.SCORING.describe("val", {"game": [error] * 4, "rmse": 2, "best_constant": 1.3})
+    assert ("no better than" in text) == says_so

@@ -19,7 +19,7 @@ from rgbt_jax.models.detector import Detector
 from rgbt_jax.models.weights import flat, nested, weight_shapes
 from rgbt_jax.ops.convolution import plain_convolution
 from rgbt_jax.ops.matching import RoiPairs
-from rgbt_jax.pipeline.augment import flip, resize
+from rgbt_jax.pipeline.augment import Augmentation, flip, resize
 from rgbt_jax.pipeline.batching import stack_pairs
 from rgbt_jax.structures import BATCH_AXIS, Batch, Detections, Prediction
 from rgbt_jax.tasks.detection.training import Detection
@@ -41,10 +41,7 @@ EXHAUSTIVE = Detection(
 PEOPLE = [[4.2, 3.1, 15.3, 29.4], [30.5, 8.2, 37.1, 24.9], [38.2, 0.7, 47.5, 30.3]]
 
 
-@pytest.fixture(autouse=True)
-def quick_to_compile():
-    with plain_convolution(True):
-        yield
+pytestmark = pytest.mark.usefixtures("quick_to_compile")
 
 
 def labels_of(xyxy, ignore=(), size=(32, 80), aux_shift=None):
@@ -158,7 +155,11 @@ def test_two_devices_sample_drop_out_and_group_embeddings_as_one_does():
 def test_each_table_row_has_the_losses_of_its_parts(variant):
     config = load_config(f"kaist:{variant}")
     task = Detection.for_data(
-        config.model.to_dict(), config.detection.to_dict(), Split([labels_of(PEOPLE)], None), np.float32
+        config.model.to_dict(),
+        config.detection.to_dict(),
+        Split([labels_of(PEOPLE)], None),
+        np.float32,
+        Augmentation(),
     )
     shares = jax.tree.map(lambda x: x[None], batch_of(task, labels_of(PEOPLE)))
     loss = jax.vmap(task.loss, (None, 0, None), axis_name=BATCH_AXIS)
@@ -210,7 +211,11 @@ def test_a_crop_cuts_people_and_ignores_those_mostly_outside_it():
 def test_anchors_bounds_and_capacity_follow_the_data():
     crowd = labels_of([[0, 0, 10, 40]] * 200, size=(100, 200))
     task = Detection.for_data(
-        {"anchor_heights": (), "anchor_aspect": 0.0}, {}, Split([crowd], None), np.float32, short_side=300
+        {"anchor_heights": (), "anchor_aspect": 0.0},
+        {},
+        Split([crowd], None),
+        np.float32,
+        Augmentation(short_side=300),
     )
     assert task.model.anchor_heights[0] < 120 < task.model.anchor_heights[-1] < 200
     assert (task.model.anchor_aspect, task.min_height) == (0.25, 20)
@@ -223,7 +228,7 @@ def test_anchors_bounds_and_capacity_follow_the_data():
 )
 def test_labels_that_cannot_train_a_detector_are_refused(labels, message):
     with pytest.raises(InputError, match=message):
-        Detection.for_data({}, {}, Split([labels], None), np.float32)
+        Detection.for_data({}, {}, Split([labels], None), np.float32, Augmentation())
 
 
 def test_someone_labelled_only_in_the_second_camera_is_a_person_to_the_head():

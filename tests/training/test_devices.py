@@ -10,12 +10,10 @@ from tests import runs
 TWO_DEVICES = {"JAX_NUM_CPU_DEVICES": "2", "JAX_PLATFORMS": "cpu"}
 # The first host's scoring outlasts the time for which JAX lets a host wait at its exit.
 IMPATIENT = """
-import functools, sys, jax
-from rgbt_jax.cli.main import main
+import functools, jax
 jax.distributed.initialize = functools.partial(jax.distributed.initialize, shutdown_timeout_seconds=5)
-sys.exit(main(sys.argv[1:]))
 """
-HOST = {"launcher": ("-c", IMPATIENT), "JAX_PLATFORMS": "cpu"}
+HOST = {"launcher": ("-c", runs.QUICK_START + IMPATIENT + runs.MAIN), "JAX_PLATFORMS": "cpu"}
 
 
 def run_spread(way, workdir, config):

@@ -68,6 +68,8 @@ class CountScoring(Scoring):
         line = f"{title:<33}GAME(0..3) {game}   RMSE {scores['rmse']:7.3f}"
         if "best_constant" in scores:
             line += f"   (the best constant answer: GAME(0) {scores['best_constant']:.3f})"
+            if scores["game"][0] >= scores["best_constant"] > 0:
+                line += "\n  On these frames the model counts no better than always giving that one answer."
         parts = ((name.replace("_", " "), part) for name, part in scores.items() if isinstance(part, dict))
         return [
             line,

@@ -13,7 +13,7 @@ from rgbt_jax.datasets.dataset import Dataset
 from rgbt_jax.examples import Labels, Split
 from rgbt_jax.losses.density import adaptive_sigmas, bayesian_loss, density_target, squared_error
 from rgbt_jax.models.counter import Counter
-from rgbt_jax.pipeline.augment import size_with_short_side
+from rgbt_jax.pipeline.augment import Augmentation, size_with_short_side
 from rgbt_jax.pipeline.batching import list_length, pad_rows
 from rgbt_jax.structures import Batch, Params, Points, Prediction, Scalar
 from rgbt_jax.tasks.counting.prediction import CountPredictor
@@ -55,8 +55,9 @@ class Counting(Task):
         settings: dict[str, Any],
         train: Split,
         dtype: DTypeLike,
-        short_side: int = 0,
+        augmentation: Augmentation,
     ) -> "Counting":
+        short_side = augmentation.short_side
         sides = [min(size_with_short_side(labels.size, short_side)) for labels in train.labels]
         return cls(
             Counter(**architecture, dtype=dtype),

@@ -1,7 +1,6 @@
 """What training needs of detection: targets, the total loss (Lee et al., eq. 3) and the threshold."""
 
 import dataclasses
-import logging
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, ClassVar
@@ -11,33 +10,34 @@ import jax.numpy as jnp
 import numpy as np
 from flax import linen as nn
 from jax.typing import DTypeLike
-from jaxtyping import Array, Float, PRNGKeyArray
+from jaxtyping import Array, PRNGKeyArray
 
 from rgbt_jax.datasets.dataset import Dataset
-from rgbt_jax.errors import InputError
 from rgbt_jax.examples import BoxLabels, Labels, Split
 from rgbt_jax.losses.content_aware import content_aware_loss
 from rgbt_jax.losses.faster_rcnn import dense_losses, sampled_losses
-from rgbt_jax.metrics.miss_rate import Bounds, labelled_boxes, miss_rate_curve
+from rgbt_jax.metrics.miss_rate import labelled_boxes
 from rgbt_jax.models.detector import DELTA_SCALES, Detector
 from rgbt_jax.models.rpn import RpnOutput
 from rgbt_jax.models.weights import with_nearest_anchors
 from rgbt_jax.ops.anchors import fitted_anchors
 from rgbt_jax.ops.boxes import encode
-from rgbt_jax.ops.compilation import compiled
-from rgbt_jax.ops.drift import drifts
 from rgbt_jax.ops.matching import Matches, RoiPairs, match, pair_proposals, sample, union_of_labels
+from rgbt_jax.pipeline.augment import Augmentation
 from rgbt_jax.pipeline.batching import list_length, pad_rows
 from rgbt_jax.structures import Batch, Boxes, Detections, Params, Prediction, Scalar
-from rgbt_jax.tasks.canvases import Canvases
+from rgbt_jax.tasks.detection.calibration import (
+    people_sizes,
+    shortest_scored,
+    with_best_threshold,
+    with_usable_drift,
+)
 from rgbt_jax.tasks.detection.prediction import BoxPredictor
 from rgbt_jax.tasks.detection.scoring import BoxScoring
 from rgbt_jax.tasks.task import Task
 
 # A person of whom a crop shows less than this share becomes an ignore region.
 _LEAST_VISIBLE = 0.5
-# Of this many training frames, the share that may be out of alignment.
-_DRIFT_FRAMES, _MOST_DRIFTED = 32, 0.2
 
 
 @dataclasses.dataclass(frozen=True)
@@ -71,12 +71,11 @@ class Detection(Task):
         settings: dict[str, Any],
         train: Split,
         dtype: DTypeLike,
-        short_side: int = 0,
+        augmentation: Augmentation,
     ) -> "Detection":
         """Takes the anchors from the training labels, unless they are given, and the scoring bounds."""
-        sizes = [_people_sizes(labels) for labels in train.labels]
-        if not any(map(len, sizes)):
-            raise InputError("The training labels hold no people. Run `rgbt check` on the data folder.")
+        sizes = [people_sizes(labels) for labels in train.labels]
+        min_height, short_side = shortest_scored(train.labels), augmentation.short_side
         scales = [short_side / min(labels.size) or 1 for labels in train.labels]
         heights, aspect = fitted_anchors(np.concatenate(list(map(np.multiply, sizes, scales))))
         most_boxes = max(len(boxes.xyxy) for labels in train.labels for boxes in _both_cameras(labels))
@@ -90,10 +89,8 @@ class Detection(Task):
         # A crowd needs more proposals than it has people.
         growth = -(-3 * most_boxes // model.proposals)
         model = model.clone(proposals=model.proposals * growth, candidates=model.candidates * growth)
-        # Nothing like a person under half the height of the shortest one has been learnt.
-        min_height = float(np.concatenate(sizes)[:, 1].min() // 2)
         task = cls(model, short_side, min_height=min_height, most_boxes=list_length(most_boxes), **settings)
-        return task._for_cameras(train)
+        return dataclasses.replace(task, model=with_usable_drift(task.predictor, train))
 
     @property
     def predictor(self) -> BoxPredictor:
@@ -110,22 +107,6 @@ class Detection(Task):
             "content-aware loss": config["detection.content_weight"],
         }
         return [fusion, *(name for name, present in optional.items() if present)]
-
-    def _for_cameras(self, train: Split) -> "Detection":
-        """Keeps `undo_drift` only if the training frames are aligned: the model learns them as they are."""
-        if not self.model.undo_drift:
-            return self
-        chosen = np.unique(np.linspace(0, len(train) - 1, _DRIFT_FRAMES).astype(int)).tolist()
-        find, canvases = compiled(drifts), Canvases()
-        moved = sum(bool(find(self.predictor.prepare([train[index]], canvases)).any()) for index in chosen)
-        if moved <= _MOST_DRIFTED * len(chosen):
-            return self
-        logging.getLogger(__name__).warning(
-            "The cameras are several pixels apart in %d of %d training frames, so model.undo_drift is off. "
-            "`rgbt align` can correct a fixed offset.",
-            *(moved, len(chosen)),
-        )
-        return dataclasses.replace(self, model=self.model.clone(undo_drift=False))
 
     def targets(self, labels: Labels) -> tuple[Boxes, Boxes]:
         """The RGB camera's boxes and the other camera's, cut to the image."""
@@ -183,13 +164,7 @@ class Detection(Task):
     def calibrated(
         self, predictions: list[Prediction], labels: Sequence[Labels]
     ) -> tuple[BoxPredictor, list[Prediction]]:
-        """The threshold of highest F1 over everyone who is labelled, since `count` is meant for them all."""
-        threshold = miss_rate_curve(predictions, labels, Bounds()).best_threshold() or self.threshold
-        recounted = [
-            dataclasses.replace(found, count=int((np.asarray(found.scores) >= threshold).sum()))
-            for found in predictions
-        ]
-        return self.predictor.replace(threshold=threshold), recounted
+        return with_best_threshold(self.predictor, predictions, labels)
 
     def adapted(self, donor: nn.Module, params: Params) -> Params:
         if not isinstance(donor, Detector):
@@ -199,12 +174,6 @@ class Detection(Task):
 
 def _both_cameras(labels: Labels) -> tuple[BoxLabels, BoxLabels]:
     return labelled_boxes(labels), labels.aux_boxes or labelled_boxes(labels)
-
-
-def _people_sizes(labels: Labels) -> Float[np.ndarray, "people 2"]:
-    boxes = labelled_boxes(labels)
-    sizes = boxes.xyxy[:, 2:] - boxes.xyxy[:, :2]
-    return sizes[~boxes.ignore & (sizes > 0).all(1)]
 
 
 def _padded(boxes: BoxLabels, size: tuple[int, int], length: int) -> Boxes:

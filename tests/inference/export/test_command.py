@@ -17,7 +17,6 @@ from rgbt_jax.datasets.generated import Scenes
 from rgbt_jax.formats.model_file import save_model
 from rgbt_jax.inference.export import onnx_file
 from rgbt_jax.models.weights import flat, nested, weight_shapes
-from rgbt_jax.ops.convolution import plain_convolution
 from tests.ops import test_drift
 
 STORED = Path(__file__).parents[2] / "formats" / "1"
@@ -41,10 +40,7 @@ def get_config():
 """
 
 
-@pytest.fixture(autouse=True)
-def quick_to_compile():
-    with plain_convolution(True):
-        yield
+pytestmark = pytest.mark.usefixtures("quick_to_compile")
 
 
 def scene(width, height):

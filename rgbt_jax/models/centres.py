@@ -1,0 +1,110 @@
+"""The network for own data: a heatmap of people's centres, with a box at each (Zhou et al., 2019)."""
+
+import functools
+import math
+
+import einops
+import jax
+import jax.numpy as jnp
+from flax import linen as nn
+from flax import struct
+from jax.typing import DTypeLike
+from jaxtyping import Array, Bool, Float
+
+from rgbt_jax.models.detector import extents
+from rgbt_jax.models.fusion import Fusion
+from rgbt_jax.models.layers import Conv3x3, Dense, narrowed, without_padding
+from rgbt_jax.models.resnet import ResNet
+from rgbt_jax.models.rpn import boxes_in_image
+from rgbt_jax.ops.drift import without_drift
+from rgbt_jax.ops.nms import best, non_maximum_suppression
+from rgbt_jax.structures import Detections, FeatureMap, Pair
+
+CELL = 4  # pixels along each side of a cell of the heatmap
+
+_NECK_CHANNELS = 64, 32  # at strides of 8 and 4
+_REACH = 16  # of a box from its cell, in pixels, before training
+_FIRST_LOGIT, _FIRST_LOG_DENSITY = -4.0, -4.0
+_NMS_IOU = 0.5
+# NMS grows with the square of this. It is for large people with two peaks, and a fuller frame has small ones.
+_MOST_COMPARED = 1200
+_GAIN = 4  # before the last layers, which must move further than the rest at one learning rate
+_LAST_LAYER = nn.initializers.normal(0.01)
+
+
+class Maps(struct.PyTreeNode):
+    logits: Float[Array, "*batch rows columns"]  # that a cell holds a person's centre
+    boxes: Float[Array, "*batch rows columns 4"]  # of the person near each cell
+    valid: Bool[Array, "*batch rows columns"]
+    log_density: Float[Array, "*batch half_rows half_columns"]
+
+
+class CentreNetwork(nn.Module):
+    """Calling it gives the people that it finds, and a density map for those who stand too close."""
+
+    fusion: Fusion = "stem"
+    width: float = 1.0
+    fusion_dim: int = 64
+    fusion_heads: int = 2
+    dropout: float = 0.0
+    frozen_stem: bool = True
+    undo_drift: bool = False  # in prediction, move a shifted second image back first
+    pixels_per_person: int = 256  # A frame has room for as many detections as fit at this.
+    dtype: DTypeLike = jnp.float32
+    remat: bool = False
+
+    @nn.nowrap
+    def trunk(self) -> ResNet:
+        """The backbone alone, as pretraining needs it."""
+        shape = (self.fusion, self.width, self.fusion_dim, self.fusion_heads, self.dropout)
+        return ResNet(*shape, self.dtype, self.remat, self.frozen_stem, name="backbone")
+
+    def __call__(self, pair: Pair) -> tuple[Detections, Float[Array, "batch half_rows half_columns"]]:
+        maps = self.maps(without_drift(pair) if self.undo_drift else pair)
+        room = -(-math.prod(pair.valid.shape[1:]) // self.pixels_per_person)
+        found = jax.vmap(functools.partial(_detections, room=room))(maps, extents(pair))
+        return found, jnp.where(maps.valid[:, ::2, ::2], jnp.exp(maps.log_density), 0)
+
+    @nn.compact
+    def maps(self, pair: Pair, train: bool = False) -> Maps:
+        at_4, at_8, at_16 = (jnp.concatenate(level, -1) for level in self.trunk().levels(pair, train))
+        valid = pair.valid[:, ::CELL, ::CELL]
+        coarse, fine = (narrowed(channels, self.width) for channels in _NECK_CHANNELS)
+        dense = functools.partial(Dense, dtype=self.dtype)
+
+        def blended(name: str, channels: int, own: FeatureMap, above: FeatureMap, mask: Array) -> FeatureMap:
+            above = einops.repeat(dense(channels, name=f"{name}_above")(above), "b h w c -> b (h 2) (w 2) c")
+            x = nn.LayerNorm(dtype=self.dtype, name=f"{name}_norm")(
+                dense(channels, name=f"{name}_own")(own) + above
+            )
+            return Conv3x3(channels, dtype=self.dtype, name=name)(without_padding(x, mask), mask)
+
+        at_8 = blended("neck8", coarse, at_8, at_16, valid[:, ::2, ::2])
+        at_4 = Conv3x3(fine, dtype=self.dtype, name="head")(blended("neck4", fine, at_4, at_8, valid), valid)
+        outputs = Dense(5, kernel_init=_LAST_LAYER, name="centres")(_GAIN * at_4.astype(jnp.float32))
+        log_density = Dense(1, kernel_init=_LAST_LAYER, name="log_density")(_GAIN * at_8.astype(jnp.float32))[
+            ..., 0
+        ]
+        y, x = (jnp.indices(valid.shape[1:]) + 0.5) * CELL
+        reach = _REACH * jnp.exp(jnp.minimum(outputs[..., 1:], 4)) * jnp.array([-1, -1, 1, 1])
+        boxes = jnp.stack([x, y, x, y], -1) + reach
+        return Maps(outputs[..., 0] + _FIRST_LOGIT, boxes, valid, log_density + _FIRST_LOG_DENSITY)
+
+
+def _detections(maps: Maps, extent: Float[Array, " 2"], room: int) -> Detections:
+    """One image's peaks. Each takes the mean box of its neighbourhood, weighted by the squared heat."""
+    logits = jnp.where(maps.valid, maps.logits, -1e4)[..., None]
+    peaks = maps.valid & (logits >= nn.max_pool(logits, (3, 3), padding="SAME"))[..., 0]
+    weights = jnp.where(maps.valid[..., None], nn.sigmoid(logits) ** 2 + 1e-12, 0)
+    sums = nn.avg_pool(jnp.concatenate([weights * maps.boxes, weights], -1), (3, 3), padding="SAME")
+    boxes = sums[..., :4] / jnp.maximum(sums[..., 4:], 1e-20)
+    found = boxes_in_image(boxes.reshape(-1, 4), logits.ravel(), peaks.ravel(), extent)
+    ranked = best(found, room)
+    suppressed = non_maximum_suppression(ranked, _NMS_IOU, _MOST_COMPARED, _MOST_COMPARED)
+    rest = jax.tree.map(lambda rows: rows[_MOST_COMPARED:], ranked)
+    kept = (
+        best(jax.tree.map(lambda *parts: jnp.concatenate(parts), suppressed, rest), room)
+        if len(rest.valid)
+        else suppressed
+    )
+    return kept.replace(scores=nn.sigmoid(kept.scores))

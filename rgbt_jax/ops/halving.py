@@ -1,0 +1,41 @@
+"""Convolution and pooling at a stride of 2, for even sides.
+
+They are written with reshapes, because on a CPU the gradients of XLA's strided operations are very slow.
+"""
+
+import functools
+
+import jax.numpy as jnp
+from jax import lax
+from jaxtyping import Array, Float
+
+from rgbt_jax.ops.convolution import plain_convolution
+from rgbt_jax.structures import FeatureMap
+
+
+def halving_conv(x: FeatureMap, kernel: Float[Array, "size size inputs outputs"]) -> FeatureMap:
+    """Padded with zeros, as PyTorch's is with a padding of half the kernel."""
+    size = len(kernel)
+    if size > 3 or plain_convolution.value:
+        padding, layout = [(size // 2,) * 2] * 2, ("NHWC", "HWIO", "NHWC")
+        return lax.conv_general_dilated(x, kernel, (2, 2), padding, dimension_numbers=layout)
+    taps = slice(1 - size // 2, 2 + size // 2)
+    patches = jnp.concatenate([tap for row in _taps(x, 1)[taps] for tap in _taps(row, 2)[taps]], -1)
+    product = patches.reshape(-1, patches.shape[-1]) @ kernel.reshape(-1, kernel.shape[-1])
+    return product.reshape(*patches.shape[:3], -1)
+
+
+def halving_pool(x: FeatureMap) -> FeatureMap:
+    """The maximum of 3x3 values that are not negative."""
+    for axis in (1, 2):
+        # Without the barrier XLA recomputes the first pass in the second.
+        x = lax.optimization_barrier(functools.reduce(jnp.maximum, _taps(x, axis)))
+    return x
+
+
+def _taps(x: FeatureMap, axis: int) -> list[FeatureMap]:
+    """Along an axis: the values before, at and after each even place."""
+    even, odd = jnp.unstack(x.reshape(*x.shape[:axis], -1, 2, *x.shape[axis + 1 :]), axis=axis + 1)
+    # XLA would turn constant zeros into padding, and does not vectorise a loop that reads that.
+    first, rest = (lax.slice_in_dim(odd, 0, stop, axis=axis) for stop in (1, -1))
+    return [jnp.concatenate([0 * first, rest], axis), even, odd]

@@ -1,0 +1,1 @@
+"""Counting and detection by people's centres: the family of models for a user's own data."""

@@ -1,0 +1,193 @@
+"""What training needs of the centre network, as a detector and as a counter."""
+
+import abc
+import dataclasses
+import logging
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, ClassVar, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.typing import DTypeLike
+from jaxtyping import Array, PRNGKeyArray, PyTree
+
+from rgbt_jax.datasets.dataset import Dataset
+from rgbt_jax.examples import BoxLabels, Labels, Split
+from rgbt_jax.losses.centres import giou_losses, heatmap_losses, poisson_loss
+from rgbt_jax.metrics.localisation import precision_and_recall
+from rgbt_jax.metrics.miss_rate import labelled_boxes
+from rgbt_jax.models.centres import CentreNetwork, Maps
+from rgbt_jax.models.imagenet import with_resnet
+from rgbt_jax.pipeline.augment import Augmentation, size_with_short_side
+from rgbt_jax.pipeline.batching import padded_size
+from rgbt_jax.structures import BATCH_AXIS, Batch, Pair, Params, Prediction, Scalar
+from rgbt_jax.tasks.centres import scale
+from rgbt_jax.tasks.centres.prediction import CentreBoxPredictor, PointPredictor
+from rgbt_jax.tasks.centres.scoring import PointScoring
+from rgbt_jax.tasks.centres.targets import CentreTargets, centre_targets, density_map
+from rgbt_jax.tasks.detection.calibration import shortest_scored, with_best_threshold, with_usable_drift
+from rgbt_jax.tasks.detection.scoring import BoxScoring
+from rgbt_jax.tasks.task import Task
+
+_BOX_WEIGHT = 3.0
+_THRESHOLDS = np.arange(0.1, 0.8, 0.02).round(2).tolist()
+
+
+@dataclasses.dataclass(frozen=True)
+class _Centres(Task):
+    model: CentreNetwork
+    short_side: int
+    canvas: tuple[int, int]  # of a training crop
+    point_side: float  # a person whom a point marks is a square of this many pixels
+
+    ONE_STREAM: ClassVar[Mapping[str, Any]] = {"model.undo_drift": False}
+
+    @classmethod
+    def for_data(
+        cls,
+        architecture: dict[str, Any],
+        settings: dict[str, Any],
+        train: Split,
+        dtype: DTypeLike,
+        augmentation: Augmentation,
+    ) -> Self:
+        """Takes the working scale from the labels, unless it is given."""
+        short_side = augmentation.short_side or scale.working_short_side(train.labels)
+        logging.getLogger(__name__).info("Frames are scaled to a short side of %d px.", short_side)
+        sizes = [labels.size for labels in train.labels]
+        canvas = padded_size(dataclasses.replace(augmentation, short_side=short_side).largest_result(sizes))
+        # Room for twice the densest training frame.
+        area = min(
+            math.prod(size_with_short_side(x.size, short_side)) / (2 * len(x.points) + 1)
+            for x in train.labels
+        )
+        room = max(16, min(int(area), CentreNetwork.pixels_per_person))
+        model = CentreNetwork(**architecture, pixels_per_person=room, dtype=dtype)
+        task = cls(
+            model, short_side, canvas, scale.point_side(train.labels, short_side), **cls._scored(train)
+        )
+        return dataclasses.replace(task, model=with_usable_drift(task.predictor, train))
+
+    @staticmethod
+    @abc.abstractmethod
+    def _scored(train: Split) -> dict[str, float]:
+        """The fields that the subclass's scoring needs."""
+
+    @staticmethod
+    def method_parts(config: Mapping[str, Any], fusion: str) -> list[str]:
+        return ["ResNet-18 centres", fusion]
+
+    def from_imagenet(self, backbone: Params, source: str, sample: Callable[[], Pair]) -> Params:
+        return with_resnet(backbone, source)
+
+    def _centre_targets(self, labels: Labels) -> CentreTargets:
+        boxes = labels.boxes or BoxLabels.of_people(
+            np.hstack([labels.points - self.point_side / 2, labels.points + self.point_side / 2])
+        )
+        return centre_targets(boxes.xyxy, boxes.ignore, labels.size, self.canvas)
+
+    def _maps(self, params: Params, batch: Batch, dropout_key: PRNGKeyArray) -> Maps:
+        return self.model.bind({"params": params}, rngs={"dropout": dropout_key}).maps(batch.pair, train=True)
+
+
+def _per_person(targets: CentreTargets) -> Scalar:
+    """Divides a sum by the people in the batch on all devices, or by its crops if those are more."""
+    people = jax.lax.pmean((targets.heat >= 1).sum().astype(jnp.float32), BATCH_AXIS)
+    return 1 / jnp.maximum(people, len(targets.heat))
+
+
+def _centre_losses(maps: Maps, targets: CentreTargets) -> dict[str, Scalar]:
+    heat = jnp.where(maps.valid & targets.known, heatmap_losses(maps.logits, targets.heat), 0).sum()
+    boxes = (targets.box_weights * giou_losses(maps.boxes, targets.boxes)).sum()
+    return {"heat": heat * _per_person(targets), "boxes": _BOX_WEIGHT * boxes * _per_person(targets)}
+
+
+@dataclasses.dataclass(frozen=True)
+class CentreDetection(_Centres):
+    min_height: float = 0.0  # of the people who are scored
+
+    PREDICTOR = CentreBoxPredictor
+    SCORING = BoxScoring
+
+    @staticmethod
+    def _scored(train: Split) -> dict[str, float]:
+        return {"min_height": shortest_scored(train.labels)}
+
+    @property
+    def predictor(self) -> CentreBoxPredictor:
+        return CentreBoxPredictor(self.model, self.short_side, threshold=0.3)
+
+    def scoring(self, dataset: Dataset) -> BoxScoring:
+        return BoxScoring(min_height=self.min_height).for_dataset(dataset)
+
+    def targets(self, labels: Labels) -> CentreTargets:
+        labelled_boxes(labels)
+        return self._centre_targets(labels)
+
+    def loss(
+        self, params: Params, batch: Batch, dropout_key: PRNGKeyArray
+    ) -> tuple[Scalar, dict[str, Scalar]]:
+        parts = _centre_losses(self._maps(params, batch, dropout_key), batch.targets)
+        return parts["heat"] + parts["boxes"], parts
+
+    def calibrated(
+        self, predictions: list[Prediction], labels: Sequence[Labels]
+    ) -> tuple[CentreBoxPredictor, list[Prediction]]:
+        return with_best_threshold(self.predictor, predictions, labels)
+
+
+@dataclasses.dataclass(frozen=True)
+class CentreCounting(_Centres):
+    reach: float = 0.05  # see PointScoring
+
+    PREDICTOR = PointPredictor
+    SCORING = PointScoring
+
+    @staticmethod
+    def _scored(train: Split) -> dict[str, float]:
+        return {"reach": scale.person_size(train.labels)[0] / 2}
+
+    @property
+    def predictor(self) -> PointPredictor:
+        return PointPredictor(self.model, self.short_side)
+
+    def scoring(self, dataset: Dataset) -> PointScoring:
+        return PointScoring(reach=self.reach).for_dataset(dataset)
+
+    def targets(self, labels: Labels) -> PyTree:
+        density = density_map(labels.points, labels.size, self.canvas)
+        return self._centre_targets(labels), density, np.float32(labels.weight)
+
+    def loss(
+        self, params: Params, batch: Batch, dropout_key: PRNGKeyArray
+    ) -> tuple[Scalar, dict[str, Scalar]]:
+        maps, (centres, density, weights) = self._maps(params, batch, dropout_key), batch.targets
+        log_density: Array = jnp.where(maps.valid[:, ::2, ::2], maps.log_density, -30)
+        # The weights undo the preference for crops near people, which would raise every sum.
+        deviance = (weights * jax.vmap(poisson_loss)(log_density, density)).sum()
+        parts = _centre_losses(maps, centres) | {"density": deviance * _per_person(centres)}
+        return jnp.stack(list(parts.values())).sum(), parts
+
+    def calibrated(
+        self, predictions: list[Prediction], labels: Sequence[Labels]
+    ) -> tuple[PointPredictor, list[Prediction]]:
+        """The threshold of highest F1. Then points or density, whichever counts better."""
+
+        def f1(threshold: float) -> float:
+            points = [np.asarray(each.points)[np.asarray(each.scores) >= threshold] for each in predictions]
+            precision, recall = precision_and_recall(points, labels, self.reach)
+            return 2 * precision * recall / (precision + recall or 1)
+
+        def with_predictions(counts_points: bool) -> tuple[PointPredictor, list[Prediction]]:
+            predictor = self.predictor.replace(threshold=threshold, counts_points=counts_points)
+            return predictor, [predictor.recounted(prediction) for prediction in predictions]
+
+        def error(choice: tuple[PointPredictor, list[Prediction]]) -> float:
+            return sum(
+                abs(found.count - len(frame.points)) for found, frame in zip(choice[1], labels, strict=True)
+            )
+
+        threshold = max(_THRESHOLDS, key=f1)
+        return min(map(with_predictions, (True, False)), key=error)
