@@ -4,6 +4,7 @@ import logging
 import os
 import platform
 import sys
+import warnings
 from pathlib import Path
 
 _ALLOCATOR = (
@@ -24,13 +25,9 @@ def tune_process() -> None:
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.2")
     # With a handler in place, absl does not add one that would print each of our messages again.
     logging.getLogger().addHandler(logging.NullHandler())
-    sys.unraisablehook = _unless_late_read
-
-
-def _unless_late_read(event: "sys.UnraisableHookArgs") -> None:
-    """After a damaged checkpoint, each read that was still under way would print a traceback."""
-    if str(event.exc_value) != "Event loop is closed":
-        sys.__unraisablehook__(event)
+    # After a damaged checkpoint, each read that was still under way would print a traceback as it is dropped.
+    sys.unraisablehook = lambda event: logging.getLogger(__name__).debug("Ignored: %r", event.exc_value)
+    warnings.filterwarnings("ignore", "coroutine .* was never awaited", RuntimeWarning)
 
 
 def allocator_settings() -> dict[str, str]:

@@ -96,12 +96,10 @@ def test_a_half_copied_folder_is_refused_by_the_files_name(damage, message, tiny
 
 def test_a_damaged_checkpoint_gets_one_line(tiny_run, tmp_path):
     workdir = shutil.copytree(tiny_run, tmp_path / "run")
-    cut(
-        max(
-            workdir.glob("checkpoints/train/*/default/ocdbt.process_0/d/*"),
-            key=lambda path: path.stat().st_size,
-        )
-    )
+    files = workdir.glob("checkpoints/train/*/default/ocdbt.process_0/d/*")
+    # Several, because Orbax also leaves files that it never reads.
+    for path in sorted(files, key=lambda path: path.stat().st_size)[-8:]:
+        cut(path)
     lines = runs.finish(runs.start(workdir, "--config.train.steps=7"), status=1).splitlines()
     assert "train/6 is damaged" in lines[-1] and len(lines) <= 4, lines
 
