@@ -24,7 +24,7 @@ class Result(Prediction):
     only: str = ""  # the camera of a model that has just one
 
     def plot(self, path: str | Path | None = None) -> PIL.Image.Image:
-        """Each camera with the answer drawn on them. A notebook shows it, and `path` saves it."""
+        """Each camera with the answer drawn on it. A notebook shows it, and `path` saves it."""
         picture = draw_prediction([getattr(self, self.only)] if self.only else [self.rgb, self.aux], self)
         if path is not None:
             save_picture(Path(path), picture)
@@ -46,9 +46,11 @@ class Model(StoredModel):
         A camera that the model has learnt to do without may be None.
         """
         self.require_cameras(rgb is not None, aux is not None)
-        if only := self.cameras.only:
-            frame = rgb if aux is None or (rgb is not None and only == "rgb") else aux
-            rgb, aux = (frame, None) if only == "rgb" else (None, frame)
+        # A one-camera model takes its own frame, or the only one where its data named no camera.
+        if (only := self.cameras.only) == "rgb":
+            rgb, aux = aux if rgb is None else rgb, None
+        elif only == "aux":
+            rgb, aux = None, rgb if aux is None else aux
         rgb, aux = (self.cameras.prepare_one if rgb is None or aux is None else self.cameras.prepare)(
             rgb, aux
         )

@@ -60,11 +60,12 @@ def _points(path: Path) -> Float[np.ndarray, "heads 2"]:
 
 
 def _box_centres(path: Path) -> Float[np.ndarray, "heads 2"]:
-    boxes = _read_table(path, "bbox", 4)
+    boxes = _read_boxes(path)
     return np.trunc((boxes[:, :2] + boxes[:, 2:]) / 2)
 
 
-def _read_table(path: Path, key: str, columns: int) -> Float[np.ndarray, "heads columns"]:
+def _read_boxes(path: Path) -> Float[np.ndarray, "heads 4"]:
+    key, columns = "bbox", 4
     content = marks.read_bytes(path, marks.MAX_TEXT_BYTES)
     try:
         rows, width = {name: shape for name, shape, _ in scipy.io.whosmat(io.BytesIO(content))}[key]
