@@ -12,8 +12,8 @@ from rgbt_jax.errors import InputError, RgbtError, TrainingError
 if TYPE_CHECKING:
     from ml_collections import ConfigDict
 
-    from rgbt_jax.inference.model import Model
     from rgbt_jax.inference.zones import Zones
+    from rgbt_jax.video.model import StreamingModel
 
 __all__ = [
     "InputError",
@@ -40,15 +40,17 @@ def train_and_evaluate(config: "ConfigDict", workdir: str | Path) -> dict[str, A
     return train_and_evaluate(config, Path(workdir).expanduser())
 
 
-def load(path: str | Path, config: "ConfigDict | str | Path | None" = None, dtype: str = "auto") -> "Model":
+def load(
+    path: str | Path, config: "ConfigDict | str | Path | None" = None, dtype: str = "auto"
+) -> "StreamingModel":
     """Opens a run folder or a model file. `config` is needed only for a model with your own fusion block."""
     from rgbt_jax.formats.model_file import read_model
-    from rgbt_jax.inference.model import Model
     from rgbt_jax.ops.cards import require_working_card
+    from rgbt_jax.video.model import StreamingModel
 
     require_working_card()
     loaded = get_config(config) if isinstance(config, str | Path) else config
-    return Model(**vars(read_model(path, None if loaded is None else loaded.model.fusion, dtype)))
+    return StreamingModel(**vars(read_model(path, None if loaded is None else loaded.model.fusion, dtype)))
 
 
 def load_zones(source: str | Path | Mapping[str, Any]) -> "Zones":

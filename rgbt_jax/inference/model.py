@@ -5,7 +5,9 @@ import logging
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import PIL.Image
+from jaxtyping import Int
 
 from rgbt_jax.drawing.overlays import draw_prediction, save_picture
 from rgbt_jax.errors import InputError
@@ -22,6 +24,8 @@ class Result(Prediction):
     rgb: Image = dataclasses.field(repr=False)
     aux: Image = dataclasses.field(repr=False)  # as the model saw it: aligned and scaled
     only: str = ""  # the camera of a model that has just one
+    warnings: tuple[str, ...] = ()  # short fixed words
+    tracks: Int[np.ndarray, " detections"] | None = None  # on video, an id for each box or point
 
     def plot(self, path: str | Path | None = None) -> PIL.Image.Image:
         """Each camera with the answer drawn on it. A notebook shows it, and `path` saves it."""
