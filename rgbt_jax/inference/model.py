@@ -3,17 +3,17 @@
 import dataclasses
 import logging
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import PIL.Image
 from jaxtyping import Int
 
-from rgbt_jax.drawing.overlays import draw_prediction, save_picture
+from rgbt_jax.drawing.overlays import draw_prediction, draw_title, save_picture
 from rgbt_jax.errors import InputError
 from rgbt_jax.examples import Example, Image, Split
 from rgbt_jax.formats.model_file import StoredModel
-from rgbt_jax.structures import Prediction
+from rgbt_jax.structures import STRIDE, Prediction
 from rgbt_jax.tasks.canvases import Canvases
 
 
@@ -21,6 +21,8 @@ from rgbt_jax.tasks.canvases import Canvases
 class Result(Prediction):
     """A counter fills `density`, and may fill `points`. A detector fills `boxes` and `scores`."""
 
+    # None where no camera is usable.
+    count: float | None = dataclasses.field(kw_only=False)  # type: ignore[assignment]
     rgb: Image = dataclasses.field(repr=False)
     aux: Image = dataclasses.field(repr=False)  # as the model saw it: aligned and scaled
     only: str = ""  # the camera of a model that has just one
@@ -29,15 +31,21 @@ class Result(Prediction):
 
     def plot(self, path: str | Path | None = None) -> PIL.Image.Image:
         """Each camera with the answer drawn on it. A notebook shows it, and `path` saves it."""
-        picture = draw_prediction([getattr(self, self.only)] if self.only else [self.rgb, self.aux], self)
+        views = [getattr(self, self.only)] if self.only else [self.rgb, self.aux]
+        picture = np.hstack(views) if self.count is None else draw_prediction(views, self)
+        if self.warnings:
+            count = "no count" if self.count is None else f"count {round(self.count, 1) + 0:g}"
+            picture = draw_title(picture, f"{count}: {', '.join(self.warnings)}")
         if path is not None:
             save_picture(Path(path), picture)
         return PIL.Image.fromarray(picture)
 
     def to_json(self) -> dict[str, Any]:
-        if self.boxes is None or self.scores is None:
-            return {"count": self.count} | ({} if self.points is None else {"points": self.points.tolist()})
-        return {"count": int(self.count), "boxes": self.boxes.tolist(), "scores": self.scores.tolist()}
+        lists = {"boxes": self.boxes, "scores": None if self.boxes is None else self.scores}
+        lists |= {"points": self.points, "tracks": self.tracks}
+        count = self.count if self.boxes is None or self.count is None else int(self.count)
+        row = {"count": count} | {name: rows.tolist() for name, rows in lists.items() if rows is not None}
+        return row | ({"warnings": list(self.warnings)} if self.warnings else {})
 
 
 @dataclasses.dataclass(frozen=True)
@@ -64,6 +72,28 @@ class Model(StoredModel):
             None if rows is None else rows[:counted] for rows in (found.boxes, found.scores, found.points)
         )
         return Result(found.count, found.density, boxes, scores, points, counted, rgb=rgb, aux=aux, only=only)
+
+    def nothing(self, size: tuple[int, int]) -> Result:
+        """The answer where no camera is usable."""
+        outputs, black = self.predictor.OUTPUTS, np.zeros((*size, 3), np.uint8)
+        shapes = {
+            "density": (-(-size[0] // STRIDE), -(-size[1] // STRIDE)),
+            "all_boxes": (0, 4),
+            "all_scores": (0,),
+            "all_points": (0, 2),
+        }
+        density, boxes, scores, points = (
+            np.zeros(shape, np.float32) if name in outputs else None for name, shape in shapes.items()
+        )
+        return Result(None, density, boxes, scores, points, rgb=black, aux=black, only=self.cameras.only)
+
+    def with_threshold(self, score: float) -> Self:
+        """The same model, which counts the boxes or points that reach this score."""
+        if not hasattr(self.predictor, "threshold"):
+            raise InputError("This model sums a density map, and has no threshold to set.")
+        if not 0 < score <= 1:
+            raise InputError(f"A threshold is a score above 0 and up to 1, not {score}.")
+        return dataclasses.replace(self, predictor=self.predictor.replace(threshold=float(score)))
 
     def require_cameras(self, rgb: bool, aux: bool) -> None:
         """Raises unless the model can work with the cameras that are present."""
