@@ -14,7 +14,7 @@ plain_convolution = jax.make_user_context(False)
 
 # With fewer input channels or pixels, Winograd's transforms cost more than they save.
 _FEWEST_WINOGRAD_CHANNELS = 8
-_FEWEST_WINOGRAD_PIXELS = 200
+_FEWEST_WINOGRAD_PIXELS = 64
 # Past 1920x1088, unfolding a first layer would set the peak of memory.
 _MOST_UNFOLDED_PIXELS = 2**21
 

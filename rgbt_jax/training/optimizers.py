@@ -1,9 +1,12 @@
 """Optimisers and learning-rate schedules."""
 
 import dataclasses
+import functools
 
 import jax
+import jax.numpy as jnp
 import optax
+from jaxtyping import Array, Float
 
 from rgbt_jax.errors import InputError
 
@@ -64,15 +67,29 @@ def _orthogonal_momentum() -> optax.GradientTransformation:
     """
     taps_and_inputs = optax.contrib.MuonDimensionNumbers(reduction_axis=(0, 1, 2), output_axis=3)
 
-    def like_adam(update: jax.Array, _: jax.Array) -> jax.Array:
-        return update * 0.2 * max(update.size // update.shape[3], update.shape[3]) ** 0.5
-
     return optax.chain(
+        # With no iterations of its own, it gives the momentum at a norm of one.
         optax.contrib.scale_by_muon(
-            weight_dimension_numbers=lambda params: jax.tree.map(lambda _: taps_and_inputs, params)
+            ns_steps=0,
+            weight_dimension_numbers=lambda params: jax.tree.map(lambda _: taps_and_inputs, params),
         ),
-        optax.stateless_with_tree_map(like_adam),
+        optax.stateless_with_tree_map(lambda momentum, _: _orthogonalised(momentum)),
     )
+
+
+def _orthogonalised(kernel: Float[Array, "rows columns inputs outputs"]) -> Array:
+    """Five Newton-Schulz iterations. They run on the small Gram matrix, for a third of the work."""
+    x = kernel.reshape(-1, kernel.shape[3])
+    tall = x if x.shape[0] >= x.shape[1] else x.T
+    # Squaring the matrix squares its condition, which a GPU's default precision would not bear.
+    product = functools.partial(jnp.matmul, precision="highest")
+    gram, factors = product(tall.T, tall), []
+    for _ in range(5):
+        factor = 3.4445 * jnp.eye(len(gram)) - 4.775 * gram + 2.0315 * product(gram, gram)
+        gram = product(factor, product(gram, factor))
+        factors.append(factor)
+    tall = product(tall, functools.reduce(product, factors)) * 0.2 * len(tall) ** 0.5
+    return (tall if tall.shape == x.shape else tall.T).reshape(kernel.shape)
 
 
 def _muon_or_adam(params: optax.Params) -> optax.Params:
