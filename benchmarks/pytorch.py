@@ -12,7 +12,7 @@ from torch.utils.flop_counter import FlopCounterMode
 from benchmarks.twin import counter, detector, layers
 from rgbt_jax.losses.density import density_target
 from rgbt_jax.pipeline.batching import stack_pairs
-from rgbt_jax.structures import Prediction
+from rgbt_jax.predictions import Prediction
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 

@@ -43,10 +43,19 @@ def train_and_evaluate(config: "ConfigDict", workdir: str | Path) -> dict[str, A
 def load(
     path: str | Path, config: "ConfigDict | str | Path | None" = None, dtype: str = "auto"
 ) -> "StreamingModel":
-    """Opens a run folder or a model file. `config` is needed only for a model with your own fusion block."""
+    """Opens a run folder, a model file or an exported ONNX file.
+
+    `config` is needed only for a model with your own fusion block.
+    """
+    from rgbt_jax.video.model import StreamingModel
+
+    if Path(path).suffix == ".onnx":
+        from rgbt_jax.inference.exported import read_exported
+
+        return StreamingModel(**vars(read_exported(Path(path).expanduser(), dtype)))
+
     from rgbt_jax.formats.model_file import read_model
     from rgbt_jax.ops.cards import require_working_card
-    from rgbt_jax.video.model import StreamingModel
 
     require_working_card()
     loaded = get_config(config) if isinstance(config, str | Path) else config

@@ -4,7 +4,6 @@ Images are NHWC in RGB order. Points are (x, y) and boxes (x1, y1, x2, y2), in c
 (0, 0) covers [0, 1) x [0, 1). A list is a fixed-size array with a `valid` mask.
 """
 
-import dataclasses
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -24,8 +23,6 @@ Scalar: TypeAlias = Float[Array, ""]
 
 # The training step names its device axis, so that a loss can sum over the global batch.
 BATCH_AXIS = "batch"
-# Pixels along each side of one cell of a density map or of the detector's feature map.
-STRIDE = 8
 
 
 class Pair(struct.PyTreeNode):
@@ -60,18 +57,3 @@ class Detections(struct.PyTreeNode):
     boxes: Float[Array, "*batch detections 4"]
     scores: Float[Array, "*batch detections"]
     valid: Bool[Array, "*batch detections"]
-
-
-@dataclasses.dataclass(frozen=True)
-class Prediction:
-    """One image's answer, on the host and without padding, in the pixels of its RGB image.
-
-    A density cell holds the people in STRIDE x STRIDE pixels, or in what the image leaves of them.
-    """
-
-    count: float
-    density: Float[np.ndarray, "rows columns"] | None = None
-    boxes: Float[np.ndarray, "detections 4"] | None = None
-    scores: Float[np.ndarray, " detections"] | None = None  # of the boxes, or of the points
-    points: Float[np.ndarray, "detections 2"] | None = None
-    found: int = 0  # how many of the points are people

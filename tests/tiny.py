@@ -101,7 +101,7 @@ def get_config(variant=""):
         _record_timeline(os.environ["TIMELINE"])
     if "SLOW_SCORING" in os.environ:
         _slow_scoring(float(os.environ["SLOW_SCORING"]))
-    config = rgbt_jax.get_config("demo_detect" if variant == "detect" else "demo")
+    config = rgbt_jax.get_config("demo_detect:vgg" if variant == "detect" else "demo:vgg")
     config.model.update(width=0.01, fusion=Swap)
     config.data.batch_size = 2
     config.data.augment.update(crop=(32, 32), drop_rgb=0.1)

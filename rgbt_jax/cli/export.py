@@ -12,6 +12,7 @@ import rgbt_jax
 from rgbt_jax.errors import InputError
 
 if TYPE_CHECKING:
+    from rgbt_jax.datasets.dataset import Dataset
     from rgbt_jax.examples import Example
     from rgbt_jax.inference.model import Model
 
@@ -29,6 +30,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--rgb", type=Path, metavar="FILE", help="an image to check with (default: a generated scene)"
     )
     parser.add_argument("--aux", type=Path, metavar="FILE", help="the same, from the second camera")
+    parser.add_argument("--int8", action="store_true", help="convolve in 8-bit integers, for speed")
+    parser.add_argument("--data", metavar="DIR", help="your own frames, to calibrate and score --int8 on")
     parser.add_argument(
         "--config", help="the config that defines your own fusion block, if the model has one"
     )
@@ -41,8 +44,14 @@ def run(args: argparse.Namespace) -> None:
         raise InputError(f"--out={out} must name a file that ends in .onnx, and is not one of the inputs.")
     if bool(args.rgb) != bool(args.aux):
         raise InputError("Give both --rgb and --aux, or neither.")
-    if not all(map(importlib.util.find_spec, ("onnx", "onnxruntime"))):
-        raise InputError("Export needs the `onnx` extra. Install it with: pip install onnx onnxruntime")
+    if args.int8 != bool(args.data):
+        raise InputError("Give both --int8 and --data, or neither: the integers are fitted to your frames.")
+    if args.model.suffix == ".onnx":
+        raise InputError(
+            f"{args.model} is exported already. Give the run folder or model file that it came from."
+        )
+    if not all(map(importlib.util.find_spec, needed := ["onnx", "onnxruntime", *["openvino"] * args.int8])):
+        raise InputError(f"Export needs the `onnx` extra. Install it with: pip install {' '.join(needed)}")
     # Before ONNX Runtime is imported, which otherwise reports its use to Microsoft.
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
@@ -50,17 +59,30 @@ def run(args: argparse.Namespace) -> None:
     from rgbt_jax.files import write_whole
     from rgbt_jax.inference.export.check import compare
     from rgbt_jax.inference.export.onnx_file import to_onnx
+    from rgbt_jax.inference.export.quantisation import frames_of, quantised
+    from rgbt_jax.pipeline.augment import resize
 
     model = rgbt_jax.load(args.model, args.config, "float32")
     pair = _given_pair(model, args.rgb, args.aux, size) if args.rgb else _scene(size or _DEFAULT_SIZE)
+    if args.int8:
+        frames, labelled = frames_of(
+            _dataset(model, args.data), size_of(pair.rgb) if size or args.rgb else None
+        )
+        if not args.rgb:  # Any larger frame is scaled on the host, which is quicker than in the file.
+            pair = resize(frames[0], size or model.predictor.working_size(frames.labels[0].size))
     size = size_of(pair.rgb)
     out.parent.mkdir(parents=True, exist_ok=True)
     file = to_onnx(model, size)
     result = compare(file, model, pair)
+    if args.int8:
+        file, scores = quantised(file, model, frames, labelled, size)
     write_whole(out, file)
     print(
         f"Wrote {out} ({len(file) / 1e6:.1f} MB), for frames of {show_size(size)}. --size=WxH changes that."
     )
+    if args.int8:
+        print(scores)
+        return
     print(f"On {args.rgb or 'a generated scene'}, JAX counts {result.count:.4g}; {result.difference}.")
     print(
         f"One pair takes {result.onnx_seconds * 1e3:.0f} ms in ONNX Runtime on the CPU, "
@@ -70,9 +92,16 @@ def run(args: argparse.Namespace) -> None:
     if not result.count:
         log.warning("The model found nobody in that pair. For a stronger check, give --rgb and --aux.")
     if model.cameras.scaling == "stretch":
-        log.warning("The file does not scale raw thermal values: feed it aux from model.cameras.prepare.")
+        log.warning("`rgbt predict` scales raw thermal values for the file. Your own code must do so too.")
     elif model.cameras.rig:
-        log.warning("The file does not apply the rig: warp aux onto the RGB image first.")
+        log.warning("`rgbt predict` applies the rig for the file. Your own code must warp aux itself.")
+
+
+def _dataset(model: "Model", root: str) -> "Dataset":
+    from rgbt_jax.datasets.dataset import open_dataset
+
+    classes = model.provenance["classes"]
+    return open_dataset("auto", root, classes=classes, cameras=model.cameras, hold_out=False)
 
 
 def _parse_size(text: str) -> tuple[int, int]:

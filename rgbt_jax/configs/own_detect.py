@@ -35,7 +35,6 @@ def get_config(variant: str = "") -> ConfigDict:
 
 def _vgg_config() -> ConfigDict:
     config = small_detection_config()
-    config.model.undo_drift = True
     config.data.batch_size = 4
     config.data.short_side = 480
     config.data.augment.update(crop=(192, 160), near_people=0.6)

@@ -14,7 +14,7 @@ from rgbt_jax.drawing.overlays import (
     draw_prediction,
 )
 from rgbt_jax.examples import Example
-from rgbt_jax.structures import Prediction
+from rgbt_jax.predictions import Prediction
 
 _RED = (255, 40, 40)
 

@@ -9,18 +9,19 @@ import PIL.Image
 from jaxtyping import Float, UInt8
 
 from rgbt_jax.examples import Image
-from rgbt_jax.structures import STRIDE, Prediction
+from rgbt_jax.predictions import STRIDE, Prediction
 
 Picture = UInt8[np.ndarray, "height width 3"]
 Colour = tuple[int, int, int]
 
 GREEN, YELLOW, WHITE = (0, 255, 80), (255, 220, 0), (255, 255, 255)
-# The density, in people a cell, that is drawn at full heat unless the image has a higher one.
-_FAINTEST_PEAK = 0.05
+# The colours' range in people a cell, on a logarithmic scale. It is fixed, so that pictures can be compared.
+_DENSITIES = 0.003, 3.0
+_LEGEND_TICKS = 0.01, 0.1, 1.0
 
 
 def as_picture(image: Image) -> Picture:
-    return np.ascontiguousarray(np.clip(image, 0, 255).round().astype(np.uint8))
+    return (image if image.dtype == np.uint8 else np.clip(image, 0, 255).round()).astype(np.uint8, "C")
 
 
 def _write(picture: Picture, text: str, x: int, y: int, colour: Colour, size: float) -> None:
@@ -57,13 +58,41 @@ def draw_boxes(
     return picture
 
 
+def _heat(density: Float[np.ndarray, "*cells"]) -> Float[np.ndarray, "*cells"]:
+    low, high = _DENSITIES
+    return np.log(np.clip(density, low, high) / low) / np.log(high / low)
+
+
+def _colours(heat: Float[np.ndarray, "rows columns"]) -> Picture:
+    return cv2.applyColorMap((255 * heat).astype(np.uint8), cv2.COLORMAP_TURBO)[..., ::-1]
+
+
 def draw_density(image: Image, density: Float[np.ndarray, "rows columns"]) -> Picture:
     height, width = image.shape[:2]
-    heat = np.clip(density / max(density.max(), _FAINTEST_PEAK), 0, 1).astype(np.float32)
-    heat = cv2.resize(heat, None, fx=STRIDE, fy=STRIDE, interpolation=cv2.INTER_LINEAR)[:height, :width]
-    colours = cv2.applyColorMap((255 * heat).astype(np.uint8), cv2.COLORMAP_TURBO)[..., ::-1]
-    opacity = 0.7 * np.minimum(3 * heat, 1)[..., None]
-    return as_picture((1 - opacity) * image + opacity * colours)
+    heat = _heat(density)
+    opacity = np.repeat(0.7 * np.minimum(3 * heat, 1)[..., None], 3, -1)
+    paint, clearness = (
+        cv2.resize(as_picture(cells), None, fx=STRIDE, fy=STRIDE)[:height, :width]
+        for cells in (opacity * _colours(heat), 255 * (1 - opacity))
+    )
+    return cv2.add(cv2.multiply(as_picture(image), clearness, scale=1 / 255), paint)
+
+
+def _draw_legend(picture: Picture) -> None:
+    """In the bottom left corner."""
+    height, size = len(picture), max(0.3, len(picture) / 1400)
+    length, line = min(picture.shape[1], round(480 * size)), round(34 * size)
+    picture[-line // 2 :, :length] = _colours(np.linspace(0, 1, length)[None])
+    for tick in _LEGEND_TICKS:
+        _write(
+            picture,
+            f"|{tick:g}",
+            round(length * float(_heat(np.array(tick)))),
+            height - line // 2,
+            WHITE,
+            size,
+        )
+    _write(picture, f"people in {STRIDE}x{STRIDE} px", length + 2, height, WHITE, size)
 
 
 def draw_prediction(images: Sequence[Image], prediction: Prediction) -> Picture:
@@ -72,6 +101,7 @@ def draw_prediction(images: Sequence[Image], prediction: Prediction) -> Picture:
         views = [draw_density(image, prediction.density) for image in images]
         if prediction.points is not None:
             views = [draw_points(view, prediction.points[: prediction.found], YELLOW) for view in views]
+        _draw_legend(views[0])
     else:
         assert prediction.boxes is not None and prediction.scores is not None
         shown = int(prediction.count)

@@ -13,11 +13,13 @@ from rgbt_jax.datasets.dataset import Dataset
 from rgbt_jax.drawing.overlays import as_picture, draw_prediction, draw_title
 from rgbt_jax.errors import InputError, TrainingError
 from rgbt_jax.files import write_whole
-from rgbt_jax.formats.model_file import FILE_NAME, StoredModel, read_model, save_model
+from rgbt_jax.formats.model_file import FILE_NAME, read_model, save_model
 from rgbt_jax.formats.run_files import read_log
+from rgbt_jax.formats.stored_model import StoredModel
 from rgbt_jax.ops.compilation import compiled
 from rgbt_jax.pipeline.stream import Pipeline
-from rgbt_jax.structures import Pair, Params, Prediction
+from rgbt_jax.predictions import Prediction
+from rgbt_jax.structures import Pair, Params
 from rgbt_jax.tasks.evaluation import predict_split
 from rgbt_jax.tasks.pretraining import Pretraining
 from rgbt_jax.tasks.scoring import Scoring

@@ -33,7 +33,8 @@ from rgbt_jax.models.weights import count_weights
 from rgbt_jax.ops.cards import require_working_card
 from rgbt_jax.ops.compilation import compute_dtype
 from rgbt_jax.pipeline.stream import Pipeline
-from rgbt_jax.structures import Params, Prediction
+from rgbt_jax.predictions import Prediction
+from rgbt_jax.structures import Params
 from rgbt_jax.tasks.evaluation import predict_split
 from rgbt_jax.tasks.kinds import TASKS
 from rgbt_jax.tasks.pretraining import Pretraining

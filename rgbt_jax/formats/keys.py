@@ -64,7 +64,8 @@ _DATA = {
     "data.train_frames": _bookkeeping("For KAIST, a file that lists the frames to train on.", TEXT),
     "data.short_side": Key(
         "Frames are scaled to this, in training and in prediction. With 0, the centre network chooses "
-        "it from the labels, and the papers' models keep the frames' size.",
+        "it from the labels, and the papers' models take the one that all training frames share, "
+        "but for a benchmark's.",
         whole(0, 8192),
     ),
     "data.batch_size": Key("Crops in a step, rounded up until they divide among the devices.", _COUNT),
@@ -137,7 +138,9 @@ _DRIFT = {"model.undo_drift": Key("In prediction, first move a shifted second im
 _CENTRES = {
     "model.fusion": Key(_FUSION, Choice(RESNET_FUSIONS, or_module=True)),
     "model.frozen_stem": Key("Leave each camera's first layer as it starts, which saves time.", SWITCH),
-    **_DRIFT,
+    "data.augment.near_clutter": Key("The chance that a crop is placed on any spot that stands out.", SHARE),
+    "data.augment.stretch": Key("A crop is made up to this many times wider or narrower.", Number(0.1, 10)),
+    "data.augment.gamma": Key("Each camera's gamma is drawn between this and its inverse.", Number(0.1, 10)),
 }
 TASK_KEYS = {
     "centre_counting": _CENTRES,

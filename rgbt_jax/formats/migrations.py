@@ -5,7 +5,7 @@ from typing import Any
 
 from rgbt_jax.errors import InputError
 
-FORMAT_VERSION = 2  # of model files and run folders
+FORMAT_VERSION = 2  # of model files, run folders and ONNX metadata
 
 Stored = dict[str, Any]
 
@@ -18,6 +18,11 @@ def current_config(settings: Stored) -> Stored:
 def current_description(description: Stored) -> Stored:
     """For a model file's metadata."""
     return _migrated(description, {1: _description_1})
+
+
+def current_contract(contract: Stored) -> Stored:
+    """For an ONNX file's metadata."""
+    return _migrated(contract, {1: _contract_1})
 
 
 def _migrated(stored: Stored, steps: Mapping[int, Callable[[Stored], Stored]]) -> Stored:
@@ -63,5 +68,16 @@ def _description_1(stored: Stored) -> Stored:
         "architecture": {"undo_drift": False} | stored["architecture"],
         "settings": settings,
         "scoring": settings,
+        "provenance": stored["provenance"] | {"holdout": "last"},
+    }
+
+
+def _contract_1(stored: Stored) -> Stored:
+    """It did not describe the network. One that reads a single camera is fed black for the other."""
+    settings = {name: stored[name] for name in ("short_side", "floor", "threshold") if name in stored}
+    return stored | {
+        "architecture": {"fusion": "unknown"},
+        "settings": {"short_side": 0} | settings,
+        "scoring": {},
         "provenance": stored["provenance"] | {"holdout": "last"},
     }

@@ -1,6 +1,5 @@
 """model.safetensors: the weights, with everything else that prediction needs as JSON in the metadata."""
 
-import dataclasses
 import json
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,6 +14,7 @@ from rgbt_jax.files import write_whole
 from rgbt_jax.formats.blocks import describe_block
 from rgbt_jax.formats.keys import keys_of
 from rgbt_jax.formats.migrations import FORMAT_VERSION, current_description
+from rgbt_jax.formats.stored_model import StoredModel
 from rgbt_jax.labels.marks import PARSING_ERRORS
 from rgbt_jax.models.fusion import Fusion
 from rgbt_jax.models.weights import flat, matched, nested, weight_shapes
@@ -22,7 +22,6 @@ from rgbt_jax.ops.compilation import compute_dtype
 from rgbt_jax.structures import Params
 from rgbt_jax.tasks.kinds import TASKS, task_name
 from rgbt_jax.tasks.predictor import Predictor
-from rgbt_jax.tasks.scoring import Scoring
 
 FILE_NAME = "model.safetensors"
 
@@ -39,9 +38,9 @@ class Schema(NamedTuple):
 
 
 _TRUNK = ("fusion", "width", "fusion_dim", "fusion_heads")
-_CENTRES = (*_TRUNK, "undo_drift", "pixels_per_person")
+_CENTRES = (*_TRUNK, "pixels_per_person")
 SCHEMAS = {
-    "centre_counting": Schema(_CENTRES, ("short_side", "threshold", "counts_points"), ("reach",)),
+    "centre_counting": Schema(_CENTRES, ("short_side", "threshold", "point_share"), ("reach",)),
     "centre_detection": Schema(_CENTRES, ("short_side", "threshold"), ("min_height",)),
     "counting": Schema(("backbone", *_TRUNK, "output", "density_unit"), ("short_side", "floor")),
     "detection": Schema(
@@ -55,21 +54,12 @@ SCHEMAS = {
 }
 
 
-@dataclasses.dataclass(frozen=True)
-class StoredModel:
-    predictor: Predictor
-    params: Params = dataclasses.field(repr=False)
-    cameras: Cameras
-    scoring: Scoring  # `for_dataset` gives it the rules of the data at hand
-    # What it was trained on, and how it did on validation.
-    provenance: dict[str, Any] = dataclasses.field(default_factory=dict)
-
-
 def settings_of(predictor: Predictor) -> dict[str, Any]:
     return _fields(predictor, SCHEMAS[task_name(predictor)].settings)
 
 
-def save_model(path: Path, model: StoredModel) -> None:
+def description_of(model: StoredModel) -> str:
+    """All but the weights, as JSON."""
     task = task_name(model.predictor)
     description = {
         "format_version": FORMAT_VERSION,
@@ -80,7 +70,11 @@ def save_model(path: Path, model: StoredModel) -> None:
         "cameras": model.cameras.to_json(),
         "provenance": model.provenance,
     }
-    write_weights(path, model.params, {_METADATA_KEY: json.dumps(description, default=describe_block)})
+    return json.dumps(description, default=describe_block)
+
+
+def save_model(path: Path, model: StoredModel) -> None:
+    write_weights(path, model.params, {_METADATA_KEY: description_of(model)})
 
 
 def write_weights(path: Path, params: Params, metadata: dict[str, str]) -> None:

@@ -12,8 +12,8 @@ from jaxtyping import Int
 from rgbt_jax.drawing.overlays import draw_prediction, draw_title, save_picture
 from rgbt_jax.errors import InputError
 from rgbt_jax.examples import Example, Image, Split
-from rgbt_jax.formats.model_file import StoredModel
-from rgbt_jax.structures import STRIDE, Prediction
+from rgbt_jax.formats.stored_model import StoredModel
+from rgbt_jax.predictions import STRIDE, Prediction
 from rgbt_jax.tasks.canvases import Canvases
 
 

@@ -18,7 +18,7 @@ from rgbt_jax.errors import InputError
 from rgbt_jax.inference.model import Result
 from rgbt_jax.labels.polygons import Polygon, contains
 from rgbt_jax.labels.zone_files import read_zones
-from rgbt_jax.structures import STRIDE
+from rgbt_jax.predictions import STRIDE
 
 
 class Zones:

@@ -1,5 +1,6 @@
 """The losses of a centre heatmap and of its boxes, each summed over one image."""
 
+import einops
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
@@ -34,3 +35,9 @@ def poisson_loss(log_density: Map, target: Map) -> Scalar:
     return (
         jnp.exp(log_density) - target + jax.scipy.special.xlogy(target, target) - target * log_density
     ).sum()
+
+
+def region_count_loss(log_density: Map, target: Map) -> Scalar:
+    """The people wrong in each square of 2x2 cells, and in the whole. A crowd's total drifts without it."""
+    errors = jnp.exp(log_density) - target
+    return (jnp.abs(einops.reduce(errors, "(h 2) (w 2) -> h w", "sum")).sum() + jnp.abs(errors.sum())) / 2

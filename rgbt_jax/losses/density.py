@@ -6,7 +6,8 @@ import numpy as np
 from jaxtyping import Array, Bool, Float
 from scipy.spatial import KDTree
 
-from rgbt_jax.structures import STRIDE, Points, Scalar
+from rgbt_jax.predictions import STRIDE
+from rgbt_jax.structures import Points, Scalar
 
 _NEIGHBOURS = 3
 _SIGMA_PER_DISTANCE = 0.3

@@ -11,7 +11,7 @@ from pycocotools.cocoeval import COCOeval
 
 from rgbt_jax.examples import Labels
 from rgbt_jax.metrics.miss_rate import Bounds, labelled_boxes, ranked
-from rgbt_jax.structures import Prediction
+from rgbt_jax.predictions import Prediction
 
 
 def average_precision(

@@ -8,7 +8,7 @@ import numpy as np
 from jaxtyping import Float
 
 from rgbt_jax.examples import Labels
-from rgbt_jax.structures import STRIDE
+from rgbt_jax.predictions import STRIDE
 
 Density = Float[np.ndarray, "rows columns"]
 RegionErrors = Float[np.ndarray, "8 8"]

@@ -9,7 +9,7 @@ from jaxtyping import Bool, Float
 
 from rgbt_jax.errors import InputError
 from rgbt_jax.examples import BoxLabels, Labels
-from rgbt_jax.structures import Prediction
+from rgbt_jax.predictions import Prediction
 
 MATCH_IOU = 0.5
 REFERENCE_FPPI = 10.0 ** np.linspace(-2, 0, 9)

@@ -7,7 +7,7 @@ from typing import Any
 from rgbt_jax.examples import Labels
 from rgbt_jax.metrics.average_precision import average_precision
 from rgbt_jax.metrics.miss_rate import Bounds, Curve, miss_rate_curve
-from rgbt_jax.structures import Prediction
+from rgbt_jax.predictions import Prediction
 
 
 @dataclasses.dataclass(frozen=True)

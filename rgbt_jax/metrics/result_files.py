@@ -12,7 +12,7 @@ import numpy as np
 from rgbt_jax.errors import InputError
 from rgbt_jax.labels import marks
 from rgbt_jax.metrics.miss_rate import ranked
-from rgbt_jax.structures import Prediction
+from rgbt_jax.predictions import Prediction
 
 _COLUMNS = ["frame", "x", "y", "w", "h", "score"]
 

@@ -16,8 +16,8 @@ from rgbt_jax.models.fusion import Fusion
 from rgbt_jax.models.layers import Conv3x3, Dense, narrowed, without_padding
 from rgbt_jax.models.resnet import ResNet
 from rgbt_jax.models.rpn import boxes_in_image
-from rgbt_jax.ops.drift import without_drift
-from rgbt_jax.ops.nms import best, non_maximum_suppression
+from rgbt_jax.ops.boxes import iou
+from rgbt_jax.ops.nms import best, suppression_pass
 from rgbt_jax.structures import Detections, FeatureMap, Pair
 
 CELL = 4  # pixels along each side of a cell of the heatmap
@@ -25,9 +25,10 @@ CELL = 4  # pixels along each side of a cell of the heatmap
 _NECK_CHANNELS = 64, 32  # at strides of 8 and 4
 _REACH = 16  # of a box from its cell, in pixels, before training
 _FIRST_LOGIT, _FIRST_LOG_DENSITY = -4.0, -4.0
-_NMS_IOU = 0.5
-# NMS grows with the square of this. It is for large people with two peaks, and a fuller frame has small ones.
-_MOST_COMPARED = 1200
+_NMS_IOU, _VOTING_IOU = 0.45, 0.6
+# NMS grows with the square of this. Weaker peaks skip it, and must top all their neighbours instead.
+_MOST_COMPARED = 256
+_NMS_PASSES = 4  # Peaks seldom overlap in longer chains, and not every runtime has loops.
 _GAIN = 4  # before the last layers, which must move further than the rest at one learning rate
 _LAST_LAYER = nn.initializers.normal(0.01)
 
@@ -48,7 +49,6 @@ class CentreNetwork(nn.Module):
     fusion_heads: int = 2
     dropout: float = 0.0
     frozen_stem: bool = True
-    undo_drift: bool = False  # in prediction, move a shifted second image back first
     pixels_per_person: int = 256  # A frame has room for as many detections as fit at this.
     dtype: DTypeLike = jnp.float32
     remat: bool = False
@@ -60,7 +60,7 @@ class CentreNetwork(nn.Module):
         return ResNet(*shape, self.dtype, self.remat, self.frozen_stem, name="backbone")
 
     def __call__(self, pair: Pair) -> tuple[Detections, Float[Array, "batch half_rows half_columns"]]:
-        maps = self.maps(without_drift(pair) if self.undo_drift else pair)
+        maps = self.maps(pair)
         room = -(-math.prod(pair.valid.shape[1:]) // self.pixels_per_person)
         found = jax.vmap(functools.partial(_detections, room=room))(maps, extents(pair))
         return found, jnp.where(maps.valid[:, ::2, ::2], jnp.exp(maps.log_density), 0)
@@ -92,19 +92,30 @@ class CentreNetwork(nn.Module):
 
 
 def _detections(maps: Maps, extent: Float[Array, " 2"], room: int) -> Detections:
-    """One image's peaks. Each takes the mean box of its neighbourhood, weighted by the squared heat."""
+    """One image's people. People abreast can be in neighbouring cells, so a peak need only top its column."""
     logits = jnp.where(maps.valid, maps.logits, -1e4)[..., None]
-    peaks = maps.valid & (logits >= nn.max_pool(logits, (3, 3), padding="SAME"))[..., 0]
     weights = jnp.where(maps.valid[..., None], nn.sigmoid(logits) ** 2 + 1e-12, 0)
-    sums = nn.avg_pool(jnp.concatenate([weights * maps.boxes, weights], -1), (3, 3), padding="SAME")
+    sums = nn.avg_pool(jnp.concatenate([weights * maps.boxes, weights], -1), (3, 1), padding="SAME")
     boxes = sums[..., :4] / jnp.maximum(sums[..., 4:], 1e-20)
-    found = boxes_in_image(boxes.reshape(-1, 4), logits.ravel(), peaks.ravel(), extent)
-    ranked = best(found, room)
-    suppressed = non_maximum_suppression(ranked, _NMS_IOU, _MOST_COMPARED, _MOST_COMPARED)
-    rest = jax.tree.map(lambda rows: rows[_MOST_COMPARED:], ranked)
-    kept = (
-        best(jax.tree.map(lambda *parts: jnp.concatenate(parts), suppressed, rest), room)
-        if len(rest.valid)
-        else suppressed
-    )
+    cells = boxes_in_image(boxes.reshape(-1, 4), logits.ravel(), maps.valid.ravel(), extent)
+
+    def peaks(window: tuple[int, int]) -> Bool[Array, " cells"]:
+        return cells.valid & (logits >= nn.max_pool(logits, window, padding="SAME")).ravel()
+
+    first = best(cells.replace(valid=peaks((3, 1))), _MOST_COMPARED)
+    weaker = cells.scores < first.scores[-1]
+    rest = best(cells.replace(valid=peaks((3, 3)) & weaker & first.valid[-1]), room)
+    kept = best(jax.tree.map(lambda *parts: jnp.concatenate(parts), _merged(first), rest), room)
     return kept.replace(scores=nn.sigmoid(kept.scores))
+
+
+def _merged(ranked: Detections) -> Detections:
+    """NMS, in which each box becomes the mean of those that agree with it, weighted by their squared heat."""
+    one_pass, valid = suppression_pass(ranked, _NMS_IOU), ranked.valid
+    for _ in range(_NMS_PASSES):
+        valid = one_pass(valid)
+    agrees = ranked.valid & (iou(ranked.boxes, ranked.boxes) > _VOTING_IOU)
+    votes = jnp.where(agrees, nn.sigmoid(ranked.scores) ** 2 + 1e-12, 0)
+    # Not a matrix product, which a GPU or another runtime would round to a few digits.
+    boxes = (votes * ranked.boxes.T[:, None]).sum(-1).T / jnp.maximum(votes.sum(1, keepdims=True), 1e-20)
+    return Detections(boxes, ranked.scores, valid)

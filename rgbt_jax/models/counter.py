@@ -10,7 +10,8 @@ from rgbt_jax.models.backbone import Backbone
 from rgbt_jax.models.fusion import Fusion
 from rgbt_jax.models.layers import Conv3x3, Dense, he_normal, narrowed, without_padding
 from rgbt_jax.ops.convolution import double_size
-from rgbt_jax.structures import STRIDE, Pair
+from rgbt_jax.predictions import STRIDE
+from rgbt_jax.structures import Pair
 
 Density = Float[Array, "batch rows columns"]
 

@@ -7,7 +7,7 @@ from flax import linen as nn
 from jax.typing import DTypeLike
 from jaxtyping import Array, Float
 
-from rgbt_jax.ops.convolution import conv3x3
+from rgbt_jax.ops.convolution import conv3x3, plain_convolution
 from rgbt_jax.structures import FeatureMap, PixelMask
 
 # Untruncated: the truncated form takes several times as long to compile.
@@ -45,4 +45,6 @@ class Dense(nn.Dense):
     kernel_init: Callable = nn.initializers.variance_scaling(1.0, "fan_in", "normal")
 
     def __call__(self, x: Float[Array, "... inputs"]) -> Float[Array, "... outputs"]:
+        if plain_convolution.value:
+            return super().__call__(x)
         return super().__call__(x.reshape(-1, x.shape[-1])).reshape(*x.shape[:-1], self.features)

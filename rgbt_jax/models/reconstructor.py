@@ -8,7 +8,8 @@ from jax.typing import DTypeLike
 from rgbt_jax.models.fusion import IMAGENET_MEAN, IMAGENET_STD, FusedStreams
 from rgbt_jax.models.layers import Conv3x3, Dense, he_normal, narrowed, without_padding
 from rgbt_jax.ops.convolution import double_size
-from rgbt_jax.structures import STRIDE, FeatureMap, Pair, PixelMask
+from rgbt_jax.predictions import STRIDE
+from rgbt_jax.structures import FeatureMap, Pair, PixelMask
 
 _UP_CHANNELS = (128, 64, 32)
 

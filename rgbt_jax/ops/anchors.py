@@ -6,7 +6,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from rgbt_jax.structures import STRIDE
+from rgbt_jax.predictions import STRIDE
 
 ANCHORS_PER_CELL = 9
 

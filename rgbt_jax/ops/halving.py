@@ -27,6 +27,10 @@ def halving_conv(x: FeatureMap, kernel: Float[Array, "size size inputs outputs"]
 
 def halving_pool(x: FeatureMap) -> FeatureMap:
     """The maximum of 3x3 values that are not negative."""
+    if plain_convolution.value:
+        return lax.reduce_window(
+            x, -jnp.inf, lax.max, (1, 3, 3, 1), (1, 2, 2, 1), ((0, 0), (1, 1), (1, 1), (0, 0))
+        )
     for axis in (1, 2):
         # Without the barrier XLA recomputes the first pass in the second.
         x = lax.optimization_barrier(functools.reduce(jnp.maximum, _taps(x, axis)))

@@ -1,5 +1,7 @@
 """Non-maximum suppression with static shapes."""
 
+from collections.abc import Callable
+
 import jax
 import jax.numpy as jnp
 from jax import lax
@@ -28,14 +30,20 @@ def non_maximum_suppression(
     passes the first n boxes are final, so the fixed point is greedy NMS. A handful usually suffice.
     """
     ranked = best(lax.stop_gradient(detections), candidates)
-    rank = jnp.arange(len(ranked.valid))
-    removed_by = (iou(ranked.boxes, ranked.boxes) > threshold) & (rank[:, None] > rank)
+    one_pass = suppression_pass(ranked, threshold)
 
     def one_turn(state: tuple[Bool[Array, " boxes"], Array]) -> tuple[Bool[Array, " boxes"], Array]:
         kept = state[0]
         for _ in range(1 if jax.default_backend() == "cpu" else _GPU_PASSES_IN_A_TURN):
-            before, kept = kept, ranked.valid & ~(removed_by & kept).any(1)
+            before, kept = kept, one_pass(kept)
         return kept, (kept != before).any()
 
     kept, _ = lax.while_loop(lambda state: state[1], one_turn, (ranked.valid, jnp.array(True)))
     return best(ranked.replace(valid=kept), keep)
+
+
+def suppression_pass(ranked: Detections, threshold: float) -> Callable[[Array], Bool[Array, " boxes"]]:
+    """From the boxes that are kept to those that none of them removes."""
+    rank = jnp.arange(len(ranked.valid))
+    removed_by = (iou(ranked.boxes, ranked.boxes) > threshold) & (rank[:, None] > rank)
+    return lambda kept: ranked.valid & ~(removed_by & kept).any(1)

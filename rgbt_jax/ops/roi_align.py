@@ -3,7 +3,7 @@
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from rgbt_jax.structures import STRIDE
+from rgbt_jax.predictions import STRIDE
 
 SAMPLES_PER_BIN = 2  # along each axis
 

@@ -7,15 +7,8 @@ from jaxtyping import Bool, Shaped
 from numpy.typing import DTypeLike
 
 from rgbt_jax.examples import Example
+from rgbt_jax.pipeline.augment import padded_size
 from rgbt_jax.structures import Pair
-
-# Four pools halve an image four times.
-SIZE_MULTIPLE = 16
-
-
-def padded_size(size: tuple[int, int]) -> tuple[int, int]:
-    height, width = size
-    return height + -height % SIZE_MULTIPLE, width + -width % SIZE_MULTIPLE
 
 
 def stack_pairs(

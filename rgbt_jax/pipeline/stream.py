@@ -14,8 +14,8 @@ import numpy as np
 from jaxtyping import PyTree
 
 from rgbt_jax.examples import Example, Image, Labels, Split
-from rgbt_jax.pipeline.augment import Augmentation
-from rgbt_jax.pipeline.batching import padded_size, stack_pairs
+from rgbt_jax.pipeline.augment import Augmentation, padded_size
+from rgbt_jax.pipeline.batching import stack_pairs
 from rgbt_jax.structures import Batch
 
 _MOST_READERS = 8

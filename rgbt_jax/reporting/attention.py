@@ -11,7 +11,7 @@ from flax import linen as nn
 from jaxtyping import Array, Bool, Float
 
 from rgbt_jax.examples import Example
-from rgbt_jax.formats.model_file import StoredModel
+from rgbt_jax.formats.stored_model import StoredModel
 from rgbt_jax.models.cat import CAT
 from rgbt_jax.models.fusion import FusedStreams
 from rgbt_jax.models.mat import MAT

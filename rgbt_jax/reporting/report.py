@@ -11,14 +11,14 @@ from rgbt_jax.drawing.curves import Series, plot_history
 from rgbt_jax.drawing.diagnosis import draw_attention, draw_mistakes
 from rgbt_jax.examples import Split
 from rgbt_jax.files import write_whole
-from rgbt_jax.formats.model_file import StoredModel
 from rgbt_jax.formats.run_files import read_log
+from rgbt_jax.formats.stored_model import StoredModel
+from rgbt_jax.predictions import Prediction
 from rgbt_jax.reporting.attention import FUSIONS_WITH_ATTENTION, attention_maps
 from rgbt_jax.reporting.markup import text_rows
 from rgbt_jax.reporting.page import Section, render
 from rgbt_jax.reporting.runs import Run
 from rgbt_jax.reporting.tables import tables
-from rgbt_jax.structures import Prediction
 from rgbt_jax.tasks.scoring import Scoring
 
 _WORST_CASES = 6

@@ -2,7 +2,7 @@
 
 import math
 
-from rgbt_jax.pipeline.batching import padded_size
+from rgbt_jax.pipeline.augment import padded_size
 
 Size = tuple[int, int]
 

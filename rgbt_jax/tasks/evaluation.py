@@ -8,7 +8,8 @@ import jax
 from tqdm.auto import tqdm
 
 from rgbt_jax.examples import Split
-from rgbt_jax.structures import Params, Prediction
+from rgbt_jax.predictions import Prediction
+from rgbt_jax.structures import Params
 from rgbt_jax.tasks.canvases import Canvases
 from rgbt_jax.tasks.predictor import Predictor
 

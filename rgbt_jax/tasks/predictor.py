@@ -2,6 +2,7 @@
 
 import abc
 import functools
+import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar
 
@@ -13,15 +14,14 @@ from jaxtyping import Array, Float
 from rgbt_jax.errors import InputError
 from rgbt_jax.examples import Example
 from rgbt_jax.ops.compilation import compiled
-from rgbt_jax.pipeline.augment import resize, size_with_short_side
-from rgbt_jax.pipeline.batching import padded_size, stack_pairs
-from rgbt_jax.structures import AnyArray, Pair, Params, Prediction
+from rgbt_jax.pipeline.augment import padded_size, resize, size_with_short_side
+from rgbt_jax.pipeline.batching import stack_pairs
+from rgbt_jax.predictions import Prediction
+from rgbt_jax.structures import AnyArray, Pair, Params
+from rgbt_jax.tasks.answers import Answer, as_prediction
 from rgbt_jax.tasks.canvases import Size
 
-# One image's named arrays, of fixed shapes. An exported file gives them under these names.
-Answer = dict[str, Any]
-
-_MOST_ELONGATED = 16
+_MOST_ELONGATED, _LARGEST_STRIP = 16, 2**23
 
 
 class Predictor(struct.PyTreeNode, abc.ABC):
@@ -50,12 +50,14 @@ class Predictor(struct.PyTreeNode, abc.ABC):
         ]
 
     def working_size(self, size: Size) -> Size:
-        if min(size) < self.short_side and max(size) > _MOST_ELONGATED * min(size):
+        working = size_with_short_side(size, self.short_side)
+        too_dear = working[0] > size[0] or math.prod(working) > _LARGEST_STRIP
+        if too_dear and max(size) > _MOST_ELONGATED * min(size):
             raise InputError(
-                f"A frame of {size[1]}x{size[0]} is too long and thin to be enlarged to this model's "
-                f"short side of {self.short_side} px. Give whole frames, or cut it into parts."
+                f"A frame of {size[1]}x{size[0]} is too long and thin: this model would work on "
+                f"{working[1]}x{working[0]} pixels. Give whole frames, or cut it into parts."
             )
-        return size_with_short_side(size, self.short_side)
+        return working
 
     def zoom(self, size: Size) -> Float[np.ndarray, " 2"]:
         """From the network's pixels to the caller's, as (x, y)."""
@@ -81,8 +83,8 @@ class Predictor(struct.PyTreeNode, abc.ABC):
         """The last step, for NumPy or JAX arrays. It alone may depend on the image's exact size."""
         return answer
 
-    @abc.abstractmethod
-    def prediction(self, answer: Answer) -> Prediction: ...
+    def prediction(self, answer: Answer) -> Prediction:
+        return as_prediction(answer, getattr(self, "threshold", 0))
 
     @abc.abstractmethod
     def compare(self, exported: Answer, expected: Prediction) -> tuple[bool, str]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from rgbt_jax.datasets.dataset import Dataset
 from rgbt_jax.examples import Labels, Split
-from rgbt_jax.structures import Prediction
+from rgbt_jax.predictions import Prediction
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -41,6 +41,12 @@ class Scoring(abc.ABC):
     @abc.abstractmethod
     def error(self, scores: Scores) -> float:
         """The figure that picks the best model on validation. Lower is better."""
+
+    @abc.abstractmethod
+    def holds_up(
+        self, answers: Sequence[Prediction], reference: Sequence[Prediction], split: Split, labelled: bool
+    ) -> tuple[bool, str]:
+        """Whether `answers` are nearly as good, and why. Unless `labelled`, `reference` made the labels."""
 
     @staticmethod
     @abc.abstractmethod

@@ -13,7 +13,8 @@ from rgbt_jax.examples import Labels, Split
 from rgbt_jax.models.backbone import LAYOUTS
 from rgbt_jax.models.imagenet import read_vgg, with_imagenet
 from rgbt_jax.pipeline.augment import Augmentation
-from rgbt_jax.structures import Batch, Pair, Params, Prediction, Scalar
+from rgbt_jax.predictions import Prediction
+from rgbt_jax.structures import Batch, Pair, Params, Scalar
 from rgbt_jax.tasks.predictor import Predictor
 from rgbt_jax.tasks.scoring import Scoring
 
@@ -100,3 +101,9 @@ class Task(abc.ABC):
         """Whether the model finds under a twentieth of the people."""
         people = sum(len(image.points) for image in labels)
         return people > 0 and not sum(prediction.count for prediction in predictions) >= people / 20
+
+
+def trained_short_side(augmentation: Augmentation, train: Split, benchmark: bool) -> int:
+    """Where none is given, the one that all frames share: a larger frame would show people never seen."""
+    sides = {min(labels.size) for labels in train.labels}
+    return augmentation.short_side or (0 if benchmark or len(sides) > 1 else sides.pop())

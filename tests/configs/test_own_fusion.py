@@ -13,7 +13,7 @@ from rgbt_jax.tasks.kinds import TASKS
 EXAMPLE = Path(__file__).parents[2] / "configs" / "own_fusion.py"
 
 
-@pytest.mark.parametrize(("preset", "stages"), [("demo", 4), ("own_detect,full", 5), ("own_count", 3)])
+@pytest.mark.parametrize(("preset", "stages"), [("demo,vgg", 4), ("own_detect,full", 5), ("own_count", 3)])
 def test_the_example_block_follows_every_stage_of_either_task(preset, stages):
     config = rgbt_jax.get_config(f"{EXAMPLE}:{preset}")
     train = Scenes(pairs=(2, 0, 0)).splits()["train"]

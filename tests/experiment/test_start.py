@@ -11,7 +11,8 @@ from benchmarks.workloads import random_weights
 from rgbt_jax.cameras.cameras import Cameras
 from rgbt_jax.datasets.generated import Scenes
 from rgbt_jax.experiment import start
-from rgbt_jax.formats.model_file import StoredModel, save_model
+from rgbt_jax.formats.model_file import save_model
+from rgbt_jax.formats.stored_model import StoredModel
 from rgbt_jax.models.counter import Counter
 from rgbt_jax.models.detector import Detector
 from rgbt_jax.models.weights import flat, matched, weight_shapes
@@ -35,7 +36,7 @@ def started(monkeypatch, caplog):
     )
 
     def started(model, source):
-        config = rgbt_jax.get_config("demo")
+        config = rgbt_jax.get_config("demo:vgg")
         config.init_from, config.model.fusion = str(source), model.fusion
         task = (Counting if isinstance(model, Counter) else Detection)(model)
         return flat(

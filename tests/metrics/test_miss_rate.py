@@ -7,7 +7,7 @@ from rgbt_jax.labels.kaist_files import read_test_labels
 from rgbt_jax.metrics.average_precision import average_precision
 from rgbt_jax.metrics.miss_rate import Bounds, miss_rate_curve
 from rgbt_jax.metrics.protocols import BENCHMARKS
-from rgbt_jax.structures import Prediction
+from rgbt_jax.predictions import Prediction
 
 
 def frame(*spans, ignore=()):

@@ -3,7 +3,7 @@ import pytest
 
 from rgbt_jax.errors import InputError
 from rgbt_jax.metrics.result_files import read_results, write_results
-from rgbt_jax.structures import Prediction
+from rgbt_jax.predictions import Prediction
 
 
 @pytest.mark.parametrize(

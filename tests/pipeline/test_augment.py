@@ -77,3 +77,21 @@ def test_weighted_crops_near_people_average_as_uniform_crops_do(people):
 def test_uniform_crops_all_weigh_one():
     example, rng = Scenes((32, 32), (5, 5), pairs=(1, 0, 0)).splits()["train"][0], np.random.default_rng(0)
     assert {Augmentation(crop=(8, 8))(example, rng).labels.weight for _ in range(50)} == {1}
+
+
+def test_crops_near_clutter_find_an_unlabelled_spot_and_pass_over_an_edge():
+    image = np.zeros((240, 320, 3), np.uint8)
+    image[200:], image[50:60, 250:260] = 100, 255
+    example, rng = Example.unlabelled(image, image), np.random.default_rng(0)
+    crops = [Augmentation(crop=(48, 48), near_clutter=1.0)(example, rng).aux for _ in range(50)]
+    assert sum(crop.max() == 255 for crop in crops) >= 35  # A uniform draw would find it about twice.
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.float32])
+def test_gamma_keeps_black_and_white_and_moves_grey_within_its_range(dtype):
+    image, rng = np.tile(np.array([0, 64, 255], dtype), (2, 2, 1)), np.random.default_rng(0)
+    seen = np.array(
+        [Augmentation(gamma=2)(Example.unlabelled(image, image), rng).aux[0, 0] for _ in range(99)]
+    )
+    assert (seen[:, ::2] == (0, 255)).all()
+    assert 16 <= seen[:, 1].min() < 22 and 115 < seen[:, 1].max() <= 128

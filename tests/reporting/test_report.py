@@ -15,9 +15,9 @@ from rgbt_jax.examples import BoxLabels, Labels
 from rgbt_jax.inference.model import Model
 from rgbt_jax.models import transformer
 from rgbt_jax.models.counter import Counter
+from rgbt_jax.predictions import Prediction
 from rgbt_jax.reporting import report
 from rgbt_jax.reporting.attention import attention_maps
-from rgbt_jax.structures import Prediction
 from rgbt_jax.tasks.counting.training import Counting
 from rgbt_jax.tasks.detection.scoring import BoxScoring
 from tests import runs

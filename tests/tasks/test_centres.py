@@ -5,10 +5,10 @@ import scipy.stats
 
 from rgbt_jax.errors import InputError
 from rgbt_jax.examples import BoxLabels, Labels
-from rgbt_jax.losses.centres import giou_losses, heatmap_losses, poisson_loss
+from rgbt_jax.losses.centres import giou_losses, heatmap_losses, poisson_loss, region_count_loss
 from rgbt_jax.metrics.localisation import precision_and_recall
 from rgbt_jax.models.centres import CentreNetwork, Maps, _detections
-from rgbt_jax.structures import Prediction
+from rgbt_jax.predictions import Prediction
 from rgbt_jax.tasks.centres.prediction import PointPredictor
 from rgbt_jax.tasks.centres.scale import working_short_side
 from rgbt_jax.tasks.centres.targets import centre_targets, density_map
@@ -41,6 +41,8 @@ def test_the_losses_follow_their_equations():
     counts, rates = np.array([0.0, 2.0, 5.0]), np.array([0.5, 1.0, 7.0])
     deviance = scipy.stats.poisson.logpmf(counts, counts) - scipy.stats.poisson.logpmf(counts, rates)
     assert poisson_loss(np.log(rates), counts) == pytest.approx(deviance.sum(), rel=1e-5)
+    # The squares hold 4 each for 1 and 6, and the whole holds 8 for 7.
+    assert region_count_loss(np.zeros((2, 4)), np.array([[1.0, 0, 6, 0], [0] * 4])) == (3 + 2 + 1) / 2
 
 
 @pytest.mark.parametrize(("height", "side"), [(40, 480), (280, 96), (20, 624), (4, 960)])
@@ -68,19 +70,19 @@ def test_counted_points_are_the_density_and_an_empty_scene_is_zero(arrays):
         "all_points": arrays.array([[12.0, 3.0], [9.0, 7.0], [2.0, 15.0]]),
         "all_scores": arrays.array([0.9, 0.6, 0.2]),
     }
-    predictor = PointPredictor(CentreNetwork(), threshold=0.5, counts_points=True)
+    predictor = PointPredictor(CentreNetwork(), threshold=0.5, point_share=1.0)
     assert predictor.fitted(answer, (16, 16))["density"].tolist() == [[0, 2], [0, 0]]
     assert predictor.replace(threshold=0.95).fitted(answer, (16, 16))["count"] == 0
 
 
-@pytest.mark.parametrize(("people", "counts_points"), [(2, True), (9, False)])
-def test_validation_counts_points_unless_the_density_does_better(people, counts_points):
+@pytest.mark.parametrize(("people", "point_share", "count"), [(2, 1, 2), (6, 0.5, 5), (9, 0, 8)])
+def test_validation_counts_points_unless_the_density_does_better(people, point_share, count):
     points = np.float32([[4, 4], [12, 12], [12, 3]])
     summed = Prediction(8, np.full((2, 2), 2.0), scores=np.float32([0.7, 0.5, 0.3]), points=points)
     labels = Labels("", (16, 16), np.resize(points[:2], (people, 2)))
     predictor, (found,) = CentreCounting(CentreNetwork(), 0, (16, 16), 8).calibrated([summed], [labels])
-    assert 0.3 < predictor.threshold <= 0.5 and predictor.counts_points == counts_points
-    assert (found.count, found.found) == (2 if counts_points else 8, 2)
+    assert 0.3 < predictor.threshold <= 0.5 and predictor.point_share == point_share
+    assert (found.count, found.found) == (count, 2)
 
 
 def test_a_frame_may_hold_more_people_than_nms_compares():
@@ -90,6 +92,16 @@ def test_a_frame_may_hold_more_people_than_nms_compares():
     maps = Maps(logits, np.stack([x - 3, y - 3, x + 3, y + 3], -1), np.ones((80, 80), bool), None)
     found = jax.jit(_detections, static_argnums=2)(maps, np.float32([320, 320]), 2000)
     assert (found.valid & (found.scores > 0.5)).sum() == 1600
+
+
+def test_of_a_chain_of_overlapping_peaks_every_other_one_stays():
+    logits = np.full((4, 12), -9.0, np.float32)
+    logits[1, 1:10:2] = 5, 4, 3, 2, 1
+    y, x = (np.indices(logits.shape, np.float32) + 0.5) * 4
+    # Neighbours are 8 px apart and 30 px wide: an IoU of 0.58, and of 0.3 with the next but one.
+    maps = Maps(logits, np.stack([x + 20, y - 3, x + 50, y + 3], -1), np.ones((4, 12), bool), None)
+    found = jax.jit(_detections, static_argnums=2)(maps, np.float32([200, 200]), 8)
+    np.testing.assert_allclose(found.scores[found.valid][:3], scipy.special.expit([5, 3, 1]), rtol=1e-5)
 
 
 def test_a_strip_is_refused_before_it_is_enlarged():

@@ -21,7 +21,8 @@ from rgbt_jax.ops.convolution import plain_convolution
 from rgbt_jax.ops.matching import RoiPairs
 from rgbt_jax.pipeline.augment import Augmentation, flip, resize
 from rgbt_jax.pipeline.batching import stack_pairs
-from rgbt_jax.structures import BATCH_AXIS, Batch, Detections, Prediction
+from rgbt_jax.predictions import Prediction
+from rgbt_jax.structures import BATCH_AXIS, Batch, Detections
 from rgbt_jax.tasks.detection.training import Detection
 
 TINY = Detector(

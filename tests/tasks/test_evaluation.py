@@ -5,7 +5,7 @@ from benchmarks.workloads import random_weights
 from rgbt_jax.datasets.generated import Scenes
 from rgbt_jax.examples import Labels
 from rgbt_jax.models.counter import Counter
-from rgbt_jax.structures import Prediction
+from rgbt_jax.predictions import Prediction
 from rgbt_jax.tasks.counting.training import Counting
 from rgbt_jax.tasks.evaluation import predict_split
 

@@ -10,11 +10,11 @@ import numpy as np
 import onnx
 import onnxruntime
 
-from rgbt_jax.cameras.levels import HOLE_DISTANCE
 from rgbt_jax.errors import InputError, RgbtError
 from rgbt_jax.examples import Example
+from rgbt_jax.inference.exported import as_inputs
 from rgbt_jax.inference.model import Model
-from rgbt_jax.structures import Prediction
+from rgbt_jax.predictions import Prediction
 
 _TIMED_CALLS = 3
 
@@ -62,14 +62,11 @@ def compare(file: bytes, model: Model, pair: Example) -> Comparison:
 
 def _as_inputs(model: Model, pair: Example) -> tuple[Example, Outputs]:
     """The same pair twice: as the network takes it, and as the file does."""
-    cameras, rgb = model.cameras, np.rint(pair.rgb).astype(np.uint8)
-    aux = fed = pair.aux.astype(np.float32)
-    if cameras.scaling == "eight_bit":
-        aux = fed = np.rint(aux).astype(np.uint8)
-    elif cameras.scaling == "depth":
-        fed = aux[..., 0] * np.float32(HOLE_DISTANCE * cameras.high / 255)
-        aux = np.dstack([cameras.scale_aux(fed, "The second camera's image")] * 3)
-    return Example(rgb, aux, pair.labels), {"rgb": rgb, "aux": fed}
+    feed = as_inputs(model.cameras, pair)
+    aux = feed["aux"]
+    if model.cameras.scaling == "depth":
+        aux = np.dstack([model.cameras.scale_aux(aux, "The second camera's image")] * 3)
+    return Example(feed["rgb"], aux, pair.labels), feed
 
 
 def _seconds(call: Callable[[], object]) -> float:

@@ -1,17 +1,15 @@
 """What the file takes and gives, as its metadata states it."""
 
+import json
 from typing import Any
 
 import numpy as np
 
 from rgbt_jax.cameras.cameras import Cameras
 from rgbt_jax.cameras.images import Size
-from rgbt_jax.formats.model_file import settings_of
+from rgbt_jax.formats.model_file import description_of, settings_of
 from rgbt_jax.inference.export.graph import Value
 from rgbt_jax.inference.model import Model
-from rgbt_jax.tasks.kinds import task_name
-
-FORMAT_VERSION = 1
 
 _AUX = {
     "eight_bit": "The second camera's 8-bit frame, with grey repeated in all three channels.",
@@ -29,15 +27,11 @@ def inputs(cameras: Cameras, size: Size) -> list[Value]:
 def describe(model: Model, size: Size) -> dict[str, Any]:
     aligned = "Warp it onto rgb with cameras.rig first." if model.cameras.rig else "It has the view of rgb."
     meanings = "The upright image, in RGB order.", f"{_AUX[model.cameras.scaling]} {aligned}"
-    return {
-        "format_version": FORMAT_VERSION,
+    return json.loads(description_of(model)) | {
         "inputs": {
             value.name: {"dtype": value.dtype.name, "shape": value.shape, "meaning": meaning}
             for value, meaning in zip(inputs(model.cameras, size), meanings, strict=True)
         },
         "outputs": dict(model.predictor.OUTPUTS),
-        "task": task_name(model.predictor),
         **settings_of(model.predictor),
-        "cameras": model.cameras.to_json(),
-        "provenance": model.provenance,
     }

@@ -12,6 +12,7 @@ from rgbt_jax.inference.export import contract
 from rgbt_jax.inference.export.graph import Graph, Value
 from rgbt_jax.inference.export.program import answer
 from rgbt_jax.inference.export.translation import translate
+from rgbt_jax.inference.exported import METADATA_KEY
 from rgbt_jax.inference.model import Model
 
 OPSET = 18
@@ -37,7 +38,7 @@ def to_onnx(model: Model, size: Size) -> bytes:
     file = helper.make_model_gen_version(
         proto, opset_imports=[helper.make_opsetid("", OPSET)], producer_name="rgbt-jax"
     )
-    helper.set_model_props(file, {"rgbt_jax": json.dumps(description)})
+    helper.set_model_props(file, {METADATA_KEY: json.dumps(description)})
     return file.SerializeToString()
 
 

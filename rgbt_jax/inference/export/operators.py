@@ -16,6 +16,8 @@ from rgbt_jax.inference.export.graph import Graph, Shape, Value
 Rule = Callable[..., Value | list[Value]]
 Axes = Sequence[int]
 
+_CHANNELS_FIRST = 0, 3, 1, 2
+
 _ARITHMETIC = {
     name.lower(): name
     for name in (
@@ -134,6 +136,21 @@ def _iota(graph: Graph, size: Shape, *, dimension: int, dtype: Any, **_: Any) ->
     return _broadcast(graph, size, steps, broadcast_dimensions=[dimension])
 
 
+def _on_channels_first(graph: Graph, kind: str, shape: Shape, x: Value, *others: Value, **more: Any) -> Value:
+    moved = [shape[axis] for axis in _CHANNELS_FIRST]
+    result = graph.op(kind, graph.transpose(x, _CHANNELS_FIRST), *others, shape=moved, **more)
+    return graph.transpose(result, np.argsort(_CHANNELS_FIRST).tolist())
+
+
+def _max_pool(graph: Graph, shape: Shape, x: Value, **params: Any) -> Value:
+    """Over an image's rows and columns: see `rewrites` for any other window."""
+    window, strides, padding = (
+        params[name][1:3] for name in ("window_dimensions", "window_strides", "padding")
+    )
+    pads = [int(edges[side]) for side in (0, 1) for edges in padding]
+    return _on_channels_first(graph, "MaxPool", shape, x, kernel_shape=window, strides=strides, pads=pads)
+
+
 def _dot(graph: Graph, shape: Shape, x: Value, y: Value, *, dimension_numbers: Any, **params: Any) -> Value:
     def grouped(value: Value, *groups: Axes) -> Value:
         sides = [math.prod(value.shape[axis] for axis in group) for group in groups]
@@ -141,6 +158,14 @@ def _dot(graph: Graph, shape: Shape, x: Value, y: Value, *, dimension_numbers: A
         return graph.cast(graph.reshape(ordered, sides), params["preferred_element_type"] or x.dtype)
 
     (x_summed, y_summed), (x_batch, y_batch) = dimension_numbers
+    if (
+        dimension_numbers == (((3,), (0,)), ((), ()))
+        and (len(x.shape), len(y.shape)) == (4, 2)
+        and x.dtype == y.dtype == np.float32
+    ):
+        # As a convolution it can stay in its neighbours' layout, and in their integers.
+        kernel = graph.reshape(graph.transpose(y, (1, 0)), (*y.shape[::-1], 1, 1))
+        return _on_channels_first(graph, "Conv", shape, x, kernel, kernel_shape=(1, 1))
     x_free = [axis for axis in range(len(x.shape)) if axis not in (*x_summed, *x_batch)]
     y_free = [axis for axis in range(len(y.shape)) if axis not in (*y_summed, *y_batch)]
     left = grouped(x, *([axis] for axis in x_batch), x_free, x_summed)
@@ -157,6 +182,7 @@ def _convolve(graph: Graph, shape: Shape, x: Value, kernel: Value, **params: Any
         graph.transpose(x, x_order),
         graph.transpose(kernel, kernel_order),
         shape=[shape[axis] for axis in result_order],
+        kernel_shape=[kernel.shape[axis] for axis in kernel_order[2:]],
         strides=params["window_strides"],
         pads=[int(edges[side]) for side in (0, 1) for edges in params["padding"]],
         dilations=params["rhs_dilation"],
@@ -188,6 +214,7 @@ OPERATORS: dict[str, Rule] = {
     "iota": _iota,
     "max": _max,
     "pad": _pad,
+    "reduce_window_max": _max_pool,
     "rem": lambda graph, size, x, y, **_: graph.elementwise("Mod", x, y, fmod=1),
     "reshape": _reshape,
     "rev": _reverse,

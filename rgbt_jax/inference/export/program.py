@@ -28,11 +28,7 @@ def answer(model: Model, rgb: Frame, aux: Frame | Float[Array, "height width"]) 
 
 
 def _padded(rgb: Frame, aux: Frame) -> Pair:
-    """With the shapes, types and mask that the host would give these frames."""
-    blank = stack_pairs([Example.unlabelled(np.zeros(rgb.shape, rgb.dtype), np.zeros(aux.shape, aux.dtype))])
+    """With the shapes and the mask that the host would give these frames."""
+    blank = stack_pairs([Example.unlabelled(np.zeros(rgb.shape, bool), np.zeros(aux.shape, bool))])
     padding = [(0, padded - side) for padded, side in zip(blank.rgb.shape[1:], rgb.shape, strict=True)]
-    return blank.replace(
-        rgb=jnp.pad(rgb.astype(blank.rgb.dtype), padding)[None],
-        aux=jnp.pad(aux.astype(blank.aux.dtype), padding)[None],
-        valid=jnp.asarray(blank.valid),
-    )
+    return Pair(jnp.pad(rgb, padding)[None], jnp.pad(aux, padding)[None], jnp.asarray(blank.valid))

@@ -17,15 +17,16 @@ Taps = tuple[Int[np.ndarray, "taps pixels"], Shaped[np.ndarray, "taps pixels"]]
 
 
 def resized(frame: Frame, size: Size) -> Frame:
+    """In float32, since TensorRT takes 8-bit arrays only as a file's inputs."""
     if frame.shape[:2] == size:
-        return frame
+        return frame.astype(jnp.float32)
     down, across = map(_host_taps, frame.shape[:2], size)
     if len(down[0]) <= 2:  # The host chooses between bilinear sampling and averaging by the heights alone.
         down, across = map(_bilinear_taps, frame.shape[:2], size)
         if frame.dtype == np.uint8:
             return _bilinear_bytes(frame, down, across)
     result = _mixed(_mixed(frame.astype(jnp.float32), across, axis=1), down, axis=0)
-    return jnp.round(result).astype(jnp.uint8) if frame.dtype == np.uint8 else result
+    return jnp.round(result) if frame.dtype == np.uint8 else result
 
 
 def _bilinear_bytes(frame: Frame, down: Taps, across: Taps) -> Frame:
@@ -33,7 +34,7 @@ def _bilinear_bytes(frame: Frame, down: Taps, across: Taps) -> Frame:
     down, across = ((pixels, np.rint(weights * 2**11).astype(np.int32)) for pixels, weights in (down, across))
     wide = lax.div(_mixed(frame.astype(jnp.int32), across, axis=1), 2**4)
     upper, lower = (lax.div(term, 2**16) for term in _terms(wide, down))
-    return lax.div(upper + lower + 2, 4).astype(jnp.uint8)
+    return lax.div(upper + lower + 2, 4).astype(jnp.float32)
 
 
 def _mixed(frame: Frame, taps: Taps, axis: int) -> Frame:

@@ -134,6 +134,22 @@ def _pool_with_program(x: Array, *neutral: Array, jaxpr: Any, consts: Any, **par
     return [_pool(combine, x, *neutral, **params)]
 
 
+def _pools_an_image(
+    x: Any, *, window_dimensions: Any, window_strides: Any, padding: Any, **params: Any
+) -> bool:
+    dense = max(*params["base_dilation"], *params["window_dilation"]) == 1
+    padded_little = all(
+        0 <= min(edges) <= max(edges) < side for edges, side in zip(padding, window_dimensions, strict=True)
+    )
+    return (
+        x.ndim == 4
+        and x.dtype == np.float32
+        and dense
+        and padded_little
+        and window_dimensions[::3] == window_strides[::3] == (1, 1)
+    )
+
+
 def _limits(x: Array) -> tuple[float, float]:
     if jnp.issubdtype(x.dtype, jnp.integer):
         return jnp.iinfo(x.dtype).min, jnp.iinfo(x.dtype).max
@@ -172,5 +188,6 @@ IS_PLAIN: dict[str, Callable[..., bool]] = {
         max(lhs_dilation) == 1 and np.min(padding) >= 0
     ),
     "gather": _takes_rows,
+    "reduce_window_max": _pools_an_image,
     "pad": lambda *_, padding_config, **__: not any(gap for *_, gap in padding_config),
 }

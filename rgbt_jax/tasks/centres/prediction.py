@@ -1,19 +1,17 @@
 """From the centre network's output to boxes, or to points, a density map and a count."""
 
-import dataclasses
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import jax.numpy as jnp
-import numpy as np
 from jaxtyping import Array, Float
 
 from rgbt_jax.models.centres import CentreNetwork
-from rgbt_jax.structures import STRIDE, Prediction
+from rgbt_jax.predictions import Prediction
+from rgbt_jax.tasks.answers import Answer, point_marks
 from rgbt_jax.tasks.canvases import Size
 from rgbt_jax.tasks.counting.prediction import DensityPredictor
 from rgbt_jax.tasks.detection.prediction import BoxPredictor
-from rgbt_jax.tasks.predictor import Answer
 
 
 class CentreBoxPredictor(BoxPredictor):
@@ -25,7 +23,7 @@ class CentreBoxPredictor(BoxPredictor):
 
 class PointPredictor(DensityPredictor):
     threshold: float = 0.3  # the score at which a point counts
-    counts_points: bool = False  # or else it sums the density, as a dense crowd needs
+    point_share: float = 0.0  # of the count. The rest is the sum of the density, which a dense crowd needs.
 
     NETWORK: ClassVar[type] = CentreNetwork
     OUTPUTS: ClassVar[Mapping[str, str]] = {
@@ -48,30 +46,11 @@ class PointPredictor(DensityPredictor):
 
     def _counted(self, answer: Answer) -> Answer:
         """Where points are counted, the density is one for each in its cell, and so zero for nobody."""
-        if not self.counts_points:
+        if not self.point_share:
             return answer
-        cells, counted = (
-            (answer["all_points"] / STRIDE).astype(np.int32),
-            answer["all_scores"] >= self.threshold,
-        )
-        if isinstance(cells, np.ndarray):  # On the host the rest can go, which keeps the product small.
-            cells, counted = cells[counted], counted[counted]
-        rows, columns = (
-            (counted[:, None] & (cells[:, axis, None] == np.arange(length))).astype(np.float32)
-            for axis, length in zip((1, 0), answer["density"].shape, strict=True)
-        )
-        density = rows.T @ columns
+        marks = point_marks(answer, self.threshold)
+        density = self.point_share * marks + (1 - self.point_share) * answer["density"]
         return answer | {"count": density.sum(), "density": density}
-
-    def prediction(self, answer: Answer) -> Prediction:
-        """Every point, by falling score. The first `found` reach the threshold."""
-        scores = answer["all_scores"]
-        return dataclasses.replace(
-            super().prediction(answer),
-            points=answer["all_points"][scores > 0],
-            scores=scores[scores > 0],
-            found=int((scores >= self.threshold).sum()),
-        )
 
     def recounted(self, summed: Prediction) -> Prediction:
         """What it would have predicted, from the prediction of one that sums the density."""

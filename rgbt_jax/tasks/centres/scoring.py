@@ -7,7 +7,7 @@ import numpy as np
 
 from rgbt_jax.examples import Split
 from rgbt_jax.metrics.localisation import precision_and_recall
-from rgbt_jax.structures import Prediction
+from rgbt_jax.predictions import Prediction
 from rgbt_jax.tasks.counting.scoring import CountScoring
 from rgbt_jax.tasks.scoring import Scores
 
@@ -24,6 +24,7 @@ class PointScoring(CountScoring):
     @staticmethod
     def lines(title: str, scores: Scores) -> list[str]:
         points = (
-            f"{f'{title}, points':<33}precision {scores['precision']:.3f}   recall {scores['recall']:.3f}"
+            f"  Of the points, {scores['precision']:.1%} are on a person (precision), and they find "
+            f"{scores['recall']:.1%} of the people (recall)."
         )
         return [*CountScoring.lines(title, scores), points]

@@ -6,7 +6,8 @@ from flax import struct
 from jaxtyping import Bool, Float
 
 from rgbt_jax.models.centres import CELL
-from rgbt_jax.structures import STRIDE, AnyArray
+from rgbt_jax.predictions import STRIDE
+from rgbt_jax.structures import AnyArray
 
 # A person of whom a crop shows less than this share is neither a person nor background.
 _LEAST_VISIBLE = 0.4

@@ -5,7 +5,7 @@ import dataclasses
 import logging
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import jax
 import jax.numpy as jnp
@@ -15,19 +15,19 @@ from jaxtyping import Array, PRNGKeyArray, PyTree
 
 from rgbt_jax.datasets.dataset import Dataset
 from rgbt_jax.examples import BoxLabels, Labels, Split
-from rgbt_jax.losses.centres import giou_losses, heatmap_losses, poisson_loss
+from rgbt_jax.losses.centres import giou_losses, heatmap_losses, poisson_loss, region_count_loss
 from rgbt_jax.metrics.localisation import precision_and_recall
 from rgbt_jax.metrics.miss_rate import labelled_boxes
 from rgbt_jax.models.centres import CentreNetwork, Maps
 from rgbt_jax.models.imagenet import with_resnet
-from rgbt_jax.pipeline.augment import Augmentation, size_with_short_side
-from rgbt_jax.pipeline.batching import padded_size
-from rgbt_jax.structures import BATCH_AXIS, Batch, Pair, Params, Prediction, Scalar
+from rgbt_jax.pipeline.augment import Augmentation, padded_size, size_with_short_side
+from rgbt_jax.predictions import Prediction
+from rgbt_jax.structures import BATCH_AXIS, Batch, Pair, Params, Scalar
 from rgbt_jax.tasks.centres import scale
 from rgbt_jax.tasks.centres.prediction import CentreBoxPredictor, PointPredictor
 from rgbt_jax.tasks.centres.scoring import PointScoring
 from rgbt_jax.tasks.centres.targets import CentreTargets, centre_targets, density_map
-from rgbt_jax.tasks.detection.calibration import shortest_scored, with_best_threshold, with_usable_drift
+from rgbt_jax.tasks.detection.calibration import shortest_scored, with_best_threshold
 from rgbt_jax.tasks.detection.scoring import BoxScoring
 from rgbt_jax.tasks.task import Task
 
@@ -41,8 +41,6 @@ class _Centres(Task):
     short_side: int
     canvas: tuple[int, int]  # of a training crop
     point_side: float  # a person whom a point marks is a square of this many pixels
-
-    ONE_STREAM: ClassVar[Mapping[str, Any]] = {"model.undo_drift": False}
 
     @classmethod
     def for_data(
@@ -65,10 +63,9 @@ class _Centres(Task):
         )
         room = max(16, min(int(area), CentreNetwork.pixels_per_person))
         model = CentreNetwork(**architecture, pixels_per_person=room, dtype=dtype)
-        task = cls(
+        return cls(
             model, short_side, canvas, scale.point_side(train.labels, short_side), **cls._scored(train)
         )
-        return dataclasses.replace(task, model=with_usable_drift(task.predictor, train))
 
     @staticmethod
     @abc.abstractmethod
@@ -158,30 +155,31 @@ class CentreCounting(_Centres):
 
     def targets(self, labels: Labels) -> PyTree:
         density = density_map(labels.points, labels.size, self.canvas)
-        return self._centre_targets(labels), density, np.float32(labels.weight)
+        return self._centre_targets(labels), density
 
     def loss(
         self, params: Params, batch: Batch, dropout_key: PRNGKeyArray
     ) -> tuple[Scalar, dict[str, Scalar]]:
-        maps, (centres, density, weights) = self._maps(params, batch, dropout_key), batch.targets
+        maps, (centres, density) = self._maps(params, batch, dropout_key), batch.targets
         log_density: Array = jnp.where(maps.valid[:, ::2, ::2], maps.log_density, -30)
-        # The weights undo the preference for crops near people, which would raise every sum.
-        deviance = (weights * jax.vmap(poisson_loss)(log_density, density)).sum()
-        parts = _centre_losses(maps, centres) | {"density": deviance * _per_person(centres)}
+        parts = _centre_losses(maps, centres) | {
+            name: jax.vmap(loss)(log_density, density).sum() * _per_person(centres)
+            for name, loss in (("density", poisson_loss), ("regions", region_count_loss))
+        }
         return jnp.stack(list(parts.values())).sum(), parts
 
     def calibrated(
         self, predictions: list[Prediction], labels: Sequence[Labels]
     ) -> tuple[PointPredictor, list[Prediction]]:
-        """The threshold of highest F1. Then points or density, whichever counts better."""
+        """The threshold of highest F1. Then points, density or their mean, whichever counts best."""
 
         def f1(threshold: float) -> float:
             points = [np.asarray(each.points)[np.asarray(each.scores) >= threshold] for each in predictions]
             precision, recall = precision_and_recall(points, labels, self.reach)
             return 2 * precision * recall / (precision + recall or 1)
 
-        def with_predictions(counts_points: bool) -> tuple[PointPredictor, list[Prediction]]:
-            predictor = self.predictor.replace(threshold=threshold, counts_points=counts_points)
+        def with_predictions(point_share: float) -> tuple[PointPredictor, list[Prediction]]:
+            predictor = self.predictor.replace(threshold=threshold, point_share=point_share)
             return predictor, [predictor.recounted(prediction) for prediction in predictions]
 
         def error(choice: tuple[PointPredictor, list[Prediction]]) -> float:
@@ -190,4 +188,4 @@ class CentreCounting(_Centres):
             )
 
         threshold = max(_THRESHOLDS, key=f1)
-        return min(map(with_predictions, (True, False)), key=error)
+        return min(map(with_predictions, (1.0, 0.5, 0.0)), key=error)

@@ -8,7 +8,8 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from rgbt_jax.models.counter import Counter, Density
-from rgbt_jax.structures import STRIDE, Prediction
+from rgbt_jax.predictions import STRIDE, Prediction
+from rgbt_jax.tasks.answers import resized_density
 from rgbt_jax.tasks.canvases import Size
 from rgbt_jax.tasks.predictor import Answer, Predictor
 
@@ -26,15 +27,8 @@ class DensityPredictor(Predictor):
     def fitted(self, answer: Answer, size: Size) -> Answer:
         height, width = working = self.working_size(size)
         density = answer["density"][: -(-height // STRIDE), : -(-width // STRIDE)]
-        if working != size:
-            # Not `@`: NumPy's would start threads that go on spinning while the network runs.
-            einsum = density.__array_namespace__().einsum
-            density = einsum("ir,rc->ic", _shares(height, size[0]), density)
-            density = einsum("ic,jc->ij", density, _shares(width, size[1]))
+        density = resized_density(density, working, size)
         return {"count": density.sum(), "density": density}
-
-    def prediction(self, answer: Answer) -> Prediction:
-        return Prediction(float(answer["density"].sum(dtype=np.float64)), answer["density"])
 
     def compare(self, exported: Answer, expected: Prediction) -> tuple[bool, str]:
         """Cell by cell, so that errors cannot cancel."""
@@ -60,9 +54,3 @@ class CountPredictor(DensityPredictor):
         # Rounding can put a cell at the floor on either side of it.
         at_floor = np.isclose(np.maximum(ours, theirs), self.floor, rtol=_TOLERANCE, atol=0)
         return np.abs(ours - theirs)[~at_floor].sum()
-
-
-def _shares(before: int, after: int) -> Float[np.ndarray, "new_cells old_cells"]:
-    """How much of each cell lies in each new one, when a side of `before` pixels is scaled to `after`."""
-    old, new = (np.append(np.arange(0, side, STRIDE), side) / side for side in (before, after))
-    return np.diff(np.clip((new[:, None] - old[:-1]) / np.diff(old), 0, 1), axis=0).astype(np.float32)

@@ -19,7 +19,7 @@ from rgbt_jax.metrics.game import (
     errors_by_area,
     game_and_rmse,
 )
-from rgbt_jax.structures import Prediction
+from rgbt_jax.predictions import Prediction
 from rgbt_jax.tasks.scoring import Scored, Scores, Scoring
 
 if TYPE_CHECKING:
@@ -58,18 +58,37 @@ class CountScoring(Scoring):
     def error(self, scores: Scores) -> float:
         return scores["game"][0]
 
+    def holds_up(
+        self, answers: Sequence[Prediction], reference: Sequence[Prediction], split: Split, labelled: bool
+    ) -> tuple[bool, str]:
+        new, old = (np.array([each.count for each in found]) for found in (answers, reference))
+        if not labelled:
+            change = np.abs(new - old).sum() / old.sum()
+            return bool(change <= 0.05), f"the counts change by {change:.1%}, and may by 5%"
+        people = [len(labels.points) for labels in split.labels]
+        after, before = (np.abs(counts - people).mean() for counts in (new, old))
+        words = f"the people wrong per frame go from {before:.3f} to {after:.3f}, and may rise by 5%"
+        return bool(after <= 1.05 * before), words
+
     @staticmethod
     def headline(scores: Scores) -> dict[str, float]:
         return {"score": scores["game"][0], "game3": scores["game"][3], "constant": scores["best_constant"]}
 
     @staticmethod
     def lines(title: str, scores: Scores) -> list[str]:
-        game = " ".join(f"{value:7.3f}" for value in scores["game"])
-        line = f"{title:<33}GAME(0..3) {game}   RMSE {scores['rmse']:7.3f}"
-        if "best_constant" in scores:
-            line += f"   (the best constant answer: GAME(0) {scores['best_constant']:.3f})"
-            if scores["game"][0] >= scores["best_constant"] > 0:
-                line += "\n  On these frames the model counts no better than always giving that one answer."
+        constant = (
+            f"   (the best constant answer: {scores['best_constant']:.3f})"
+            if "best_constant" in scores
+            else ""
+        )
+        finer = " ".join(f"{value:.3f}" for value in scores["game"][1:])
+        line = (
+            f"{title:<24} {scores['game'][0]:7.3f} people wrong per frame{constant}\n"
+            f"  That is GAME(0). GAME(1..3), which also count people in the wrong part of the frame: {finer}."
+            f" RMSE: {scores['rmse']:.3f}."
+        )
+        if scores["game"][0] >= scores.get("best_constant", 0) > 0:
+            line += "\n  On these frames the model counts no better than always giving that one answer."
         parts = ((name.replace("_", " "), part) for name, part in scores.items() if isinstance(part, dict))
         return [
             line,

@@ -15,11 +15,12 @@ from rgbt_jax.losses.density import adaptive_sigmas, bayesian_loss, density_targ
 from rgbt_jax.models.counter import Counter
 from rgbt_jax.pipeline.augment import Augmentation, size_with_short_side
 from rgbt_jax.pipeline.batching import list_length, pad_rows
-from rgbt_jax.structures import Batch, Params, Points, Prediction, Scalar
+from rgbt_jax.predictions import Prediction
+from rgbt_jax.structures import Batch, Params, Points, Scalar
 from rgbt_jax.tasks.counting.prediction import CountPredictor
 from rgbt_jax.tasks.counting.scoring import CountScoring
 from rgbt_jax.tasks.evaluation import predict_split
-from rgbt_jax.tasks.task import Task
+from rgbt_jax.tasks.task import Task, trained_short_side
 
 _BAYESIAN_SIGMA = 8.0
 _BACKGROUND_SHARE = 0.15
@@ -57,7 +58,9 @@ class Counting(Task):
         dtype: DTypeLike,
         augmentation: Augmentation,
     ) -> "Counting":
-        short_side = augmentation.short_side
+        short_side = trained_short_side(
+            augmentation, train, benchmark=settings.get("published_protocol", False)
+        )
         sides = [min(size_with_short_side(labels.size, short_side)) for labels in train.labels]
         return cls(
             Counter(**architecture, dtype=dtype),

@@ -13,7 +13,7 @@ from rgbt_jax.examples import Labels, Split
 from rgbt_jax.metrics.miss_rate import Bounds, labelled_boxes, miss_rate_curve
 from rgbt_jax.ops.compilation import compiled
 from rgbt_jax.ops.drift import drifts
-from rgbt_jax.structures import Prediction
+from rgbt_jax.predictions import Prediction
 from rgbt_jax.tasks.canvases import Canvases
 from rgbt_jax.tasks.detection.prediction import BoxPredictor
 from rgbt_jax.tasks.predictor import Predictor

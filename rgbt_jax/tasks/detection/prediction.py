@@ -8,10 +8,10 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from rgbt_jax.models.detector import Detector
-from rgbt_jax.structures import Detections, Prediction
+from rgbt_jax.predictions import Prediction
+from rgbt_jax.structures import Detections
 from rgbt_jax.tasks.predictor import Answer, Predictor
 
-LOWEST_SCORE = 0.001  # that a prediction keeps, for the metrics
 # Between runtimes.
 _BOX_TOLERANCE, _SCORE_TOLERANCE = 0.5, 0.01
 # So that a pair with nobody in it still tests another runtime.
@@ -37,12 +37,6 @@ class BoxPredictor(Predictor):
             "all_boxes": jnp.where(output.valid[..., None], output.boxes * jnp.tile(zoom, 2), 0),
             "all_scores": jnp.where(output.valid, output.scores, 0),
         }
-
-    def prediction(self, answer: Answer) -> Prediction:
-        """Every detection down to LOWEST_SCORE, by falling score. The first `count` reach the threshold."""
-        count, scores = int(answer["count"]), answer["all_scores"]
-        kept = max(count, (scores >= LOWEST_SCORE).sum())
-        return Prediction(count, boxes=answer["all_boxes"][:kept], scores=scores[:kept])
 
     def compare(self, exported: Answer, expected: Prediction) -> tuple[bool, str]:
         """Each of our boxes against the nearest of theirs, since equal scores can change places."""

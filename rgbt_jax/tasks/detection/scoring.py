@@ -9,12 +9,16 @@ from rgbt_jax.datasets.dataset import Dataset
 from rgbt_jax.examples import Labels, Split
 from rgbt_jax.metrics.miss_rate import Bounds, miss_rate_curve, ranked
 from rgbt_jax.metrics.protocols import BENCHMARKS, ScoringProtocol
-from rgbt_jax.structures import Prediction
+from rgbt_jax.predictions import Prediction
 from rgbt_jax.tasks.scoring import Scored, Scores, Scoring
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_KEY = (
+    "  Miss rate: the share of people not found, at 0.01 to 1 false boxes a frame. Lower is better.",
+    "  AP50: how well the boxes match the people, from 0 to 1. AP asks for tighter boxes.",
+)
 MISS_RATE_COLUMNS = ("MR all (%)", "MR day (%)", "MR night (%)")
 
 
@@ -45,6 +49,12 @@ class BoxScoring(Scoring):
             return scores["miss_rate"]["all"]
         return 1 - (scores["ap50"] + scores["ap"]) / 2
 
+    def holds_up(
+        self, answers: Sequence[Prediction], reference: Sequence[Prediction], split: Split, labelled: bool
+    ) -> tuple[bool, str]:
+        after, before = (self.score(found, split)["ap50"] or 0 for found in (answers, reference))
+        return before - after <= 0.01, f"AP50 goes from {before:.3f} to {after:.3f}, and may fall by 0.01"
+
     @staticmethod
     def headline(scores: Scores) -> dict[str, float]:
         return {"score": scores["ap50"]}
@@ -55,12 +65,16 @@ class BoxScoring(Scoring):
         rows = {f"Miss rate (%), {name.replace('_', ' ')}": value for name, value in miss_rates.items()}
         rows |= {"AP50": scores["ap50"], "AP": scores["ap"]}
         lines = [f"  {name:<34}{'-' if value is None else f'{value:.4f}':>9}" for name, value in rows.items()]
-        return [f"{title}: {scores['frames']} frames, {scores['people']} people ({scores['bounds']})", *lines]
+        return [
+            f"{title}: {scores['frames']} frames, {scores['people']} people ({scores['bounds']})",
+            *lines,
+            *_KEY,
+        ]
 
     @staticmethod
     def row(scores: Scores) -> Scored:
-        miss_rates = (_scaled(scores["miss_rate"][lighting], 1) for lighting in ("all", "day", "night"))
-        precisions = {f"{name.upper()} (%)": _scaled(scores[name], 100) for name in ("ap50", "ap")}
+        miss_rates = (_number(scores["miss_rate"][lighting]) for lighting in ("all", "day", "night"))
+        precisions = {name.upper(): _number(scores[name]) for name in ("ap50", "ap")}
         figures = dict(zip(MISS_RATE_COLUMNS, miss_rates, strict=True)) | precisions
         return Scored(figures, f"people of {scores['bounds']}")
 
@@ -80,5 +94,5 @@ class BoxScoring(Scoring):
         return missed + false, f"{missed} of {curve.people} missed, {false} false"
 
 
-def _scaled(value: float | None, factor: int) -> float | None:
-    return None if value is None else factor * float(value)
+def _number(value: float | None) -> float | None:
+    return None if value is None else float(value)

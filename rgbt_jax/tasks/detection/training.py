@@ -25,7 +25,8 @@ from rgbt_jax.ops.boxes import encode
 from rgbt_jax.ops.matching import Matches, RoiPairs, match, pair_proposals, sample, union_of_labels
 from rgbt_jax.pipeline.augment import Augmentation
 from rgbt_jax.pipeline.batching import list_length, pad_rows
-from rgbt_jax.structures import Batch, Boxes, Detections, Params, Prediction, Scalar
+from rgbt_jax.predictions import Prediction
+from rgbt_jax.structures import Batch, Boxes, Detections, Params, Scalar
 from rgbt_jax.tasks.detection.calibration import (
     people_sizes,
     shortest_scored,
@@ -34,7 +35,7 @@ from rgbt_jax.tasks.detection.calibration import (
 )
 from rgbt_jax.tasks.detection.prediction import BoxPredictor
 from rgbt_jax.tasks.detection.scoring import BoxScoring
-from rgbt_jax.tasks.task import Task
+from rgbt_jax.tasks.task import Task, trained_short_side
 
 # A person of whom a crop shows less than this share becomes an ignore region.
 _LEAST_VISIBLE = 0.5
@@ -75,7 +76,10 @@ class Detection(Task):
     ) -> "Detection":
         """Takes the anchors from the training labels, unless they are given, and the scoring bounds."""
         sizes = [people_sizes(labels) for labels in train.labels]
-        min_height, short_side = shortest_scored(train.labels), augmentation.short_side
+        min_height = shortest_scored(train.labels)
+        short_side = trained_short_side(
+            augmentation, train, benchmark=settings.get("protocol", "own") != "own"
+        )
         scales = [short_side / min(labels.size) or 1 for labels in train.labels]
         heights, aspect = fitted_anchors(np.concatenate(list(map(np.multiply, sizes, scales))))
         most_boxes = max(len(boxes.xyxy) for labels in train.labels for boxes in _both_cameras(labels))

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 
@@ -34,7 +35,7 @@ class Block(nn.Module):
         return rgb * nn.sigmoid(nn.Conv(1, (3, 3))({})), aux
 
 def get_config():
-    config = rgbt_jax.get_config("demo")
+    config = rgbt_jax.get_config("demo:vgg")
     config.model.fusion = Block
     return config
 """
@@ -189,3 +190,23 @@ def test_the_file_undoes_a_drift(tmp_path):
     found = run(tmp_path, np.ascontiguousarray(pair.rgb), pair.aux)
     np.testing.assert_allclose(found["boxes"][:3], expected.boxes[:3], atol=0.01)
     assert not np.allclose(plain.predict(pair.rgb, pair.aux).boxes[:3], expected.boxes[:3], atol=0.01)
+
+
+@pytest.mark.parametrize("path", [COUNTER, DETECTOR], ids=["counter", "detector"])
+def test_a_file_with_the_first_releases_metadata_predicts(tmp_path, path):
+    model, pair, file = stored(path), scene(50, 40), tmp_path / "first.onnx"
+    proto = onnx.load_from_string(onnx_file.to_onnx(model, (40, 50)))
+    contract = json.loads(proto.metadata_props[0].value) | {"format_version": 1}
+    first = {
+        key: value for key, value in contract.items() if key not in ("architecture", "settings", "scoring")
+    }
+    proto.metadata_props[0].value = json.dumps(first)
+    onnx.save(proto, file)
+    found, expected = (each.predict(pair.rgb, pair.aux) for each in (rgbt_jax.load(file), model))
+    assert found.count == pytest.approx(expected.count, rel=1e-3)
+
+
+def test_a_file_that_is_no_export_is_named(tmp_path):
+    (tmp_path / "other.onnx").write_text("not a model")
+    with pytest.raises(rgbt_jax.InputError, match=r"other\.onnx is damaged, or is not from `rgbt export`"):
+        rgbt_jax.load(tmp_path / "other.onnx")
