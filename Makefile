@@ -16,7 +16,7 @@ INSTALL = $(@D)/bin/pip install --quiet --constraint constraints.txt --editable
 PINS := setup.cfg constraints.txt
 export UV := .venv-uv/bin/uv
 
-.PHONY: demo install test lint benchmark constraints wheel-check oldest-check colab-check gpu-check
+.PHONY: demo install test lint benchmark constraints wheel-check oldest-check colab-check gpu-check rtsp-server
 
 demo: install
 	.venv/bin/rgbt train --config=demo
@@ -24,7 +24,12 @@ demo: install
 install: .venv/installed
 
 test: $(DEV)/installed-dev
-	$(DEV)/bin/pytest --numprocesses=2 --dist=worksteal
+	PATH="$(CURDIR)/.venv-mediamtx/bin:$$PATH" $(DEV)/bin/pytest --numprocesses=2 --dist=worksteal
+
+rtsp-server: .venv-mediamtx/bin/mediamtx
+
+.venv-mediamtx/bin/mediamtx:
+	micromamba create --quiet --yes --prefix $(CURDIR)/.venv-mediamtx --channel conda-forge mediamtx=1.17.1
 
 lint: $(DEV)/installed-dev
 	$(DEV)/bin/ruff check .

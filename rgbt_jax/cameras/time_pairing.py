@@ -2,7 +2,19 @@
 
 from collections.abc import Iterable, Iterator
 
-from rgbt_jax.cameras.video import Frame
+from rgbt_jax.cameras.video import Frame, Video
+
+_UNKNOWN_LENGTH = 60.0  # seconds, for a file whose header gives none
+
+
+def clock_offset(rgb: Video, aux: Video) -> float | None:
+    """How much later the second video began, where the timestamps show a shared clock.
+
+    They do if either starts elsewhere than a file does by default, and the two recordings then overlap.
+    """
+    later = aux.start - rgb.start
+    overlap = -(aux.seconds or _UNKNOWN_LENGTH) < later < (rgb.seconds or _UNKNOWN_LENGTH)
+    return later if overlap and (rgb.has_clock or aux.has_clock) else None
 
 
 def nearest_frames(

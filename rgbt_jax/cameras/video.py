@@ -1,12 +1,15 @@
 """The frames of a local video file, upright and timed, one at a time."""
 
+import contextlib
 import dataclasses
 import functools
+import itertools
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import av
 import numpy as np
+from av.video.reformatter import VideoReformatter
 from jaxtyping import Int
 
 from rgbt_jax.cameras.images import MAX_PIXELS, Pixels
@@ -26,6 +29,9 @@ _CONTAINERS = {
 _LOCAL_ONLY = {"protocol_whitelist": "file", "format_whitelist": ",".join(_CONTAINERS)}
 # Seconds by which a whole file's frames may fall short of the length in its header.
 _SHORTFALL = 0.5
+_REORDERED = 16  # frames by which a seek can overshoot: it goes by the order of decoding
+# Where FFmpeg starts the times of these formats, unless it is told to keep a clock's.
+_USUAL_START = {"mpegts": 1.4, "mpeg": 0.5}
 
 
 def is_video(path: Path) -> bool:
@@ -39,6 +45,7 @@ class Frame:
     decoded: av.VideoFrame
     display: Int[np.ndarray, "2 2"]  # takes a stored (x, y) row to the (x, y) that a player shows
     keep_bits: bool
+    converter: VideoReformatter  # shared by a video's frames: making one takes longer than using it
 
     @functools.cached_property
     def pixels(self) -> Pixels:
@@ -49,7 +56,9 @@ class Frame:
             pixels = self.decoded.to_ndarray()
         else:
             wide = self.keep_bits and stored.components[0].bits > 8
-            pixels = self.decoded.to_ndarray(format="rgb48le" if wide else "rgb24", threads=1)
+            pixels = self.converter.reformat(
+                self.decoded, format="rgb48le" if wide else "rgb24", threads=1
+            ).to_ndarray()
         (across, shear), (_, down) = display = self.display
         if abs(shear) > abs(across):
             pixels, across, down = pixels.swapaxes(0, 1), display[1, 0], shear
@@ -60,7 +69,7 @@ class Video:
     """An open file. `keep_bits` keeps colour of more than 8 bits, as a second camera's may need."""
 
     def __init__(self, path: Path, *, keep_bits: bool = False) -> None:
-        self.path, self._keep_bits = path, keep_bits
+        self.path, self._keep_bits, self._converter = path, keep_bits, VideoReformatter()
         try:
             self._container = _open(path)
         except OSError as error:
@@ -79,6 +88,12 @@ class Video:
         self.rate = float(stream.average_rate or stream.guessed_rate or 25)
         self.start = float((stream.start_time or 0) * (stream.time_base or 0))  # on the file's own clock
         self.seconds = self._declared_seconds()
+        # Only these have an index that leads to a key frame at or before any time.
+        self.seekable = self._container.format.name.startswith(("mov", "matroska"))
+        # Sound that starts first, and frames stored out of order, each delay the first frame a little.
+        delay = 0.05 + (2 / self.rate if stream.codec_context.has_b_frames else 0)
+        usual = (0.0, _USUAL_START.get(self._container.format.name, 0.0))
+        self.has_clock = all(abs(self.start - start) > delay for start in usual)
 
     def close(self) -> None:
         self._container.close()
@@ -92,10 +107,19 @@ class Video:
         alone = len(self._container.streams) == 1
         return max(0.0, (self._container.duration or 0) / av.time_base - self.start) if alone else 0.0
 
-    def frames(self, report: Callable[[str], None]) -> Iterator[Frame]:
-        """In the order of their times. Each damaged frame is left out and reported."""
+    def frames(self, report: Callable[[str], None], start: float = 0.0) -> Iterator[Frame]:
+        """In the order of their times, from `start` or earlier. Damaged frames are left out and reported."""
         latest, end, display = -np.inf, 0.0, None
-        for index, decoded in enumerate(self._decode(report)):
+        first, decoding = 0, self._decode(report)
+        start -= _REORDERED / self.rate
+        if start > 0 and self.seekable:
+            if (landed := next(self.glimpse(start), None)) is None:
+                self._seek(0)
+            else:
+                first = self._frames_before(landed.decoded.pts or 0)
+                self._seek(start)
+                decoding = itertools.dropwhile(lambda frame: frame is None or frame.is_corrupt, decoding)
+        for index, decoded in enumerate(decoding, first):
             if decoded is None or decoded.is_corrupt:
                 report(f"{self.path}: frame {index} is damaged.")
                 continue
@@ -104,16 +128,40 @@ class Video:
                 report(f"{self.path}: frame {index} has no time, or one before the last frame's.")
                 continue
             if display is None:
-                display = _display_matrix(decoded)
+                display = display_matrix(decoded)
                 # After damaged first frames, only the header knows when the video began.
                 self.start = self.start if index else time
             latest = time
             end = latest + max(float(decoded.duration * (decoded.time_base or 0)), 1 / self.rate)
-            yield Frame(index, latest - self.start, decoded, display, self._keep_bits)
+            yield Frame(index, latest - self.start, decoded, display, self._keep_bits, self._converter)
         if display is None:
             raise InputError(f"{self.path} has no frame that can be read. Copy it again.")
         if end + _SHORTFALL < self.seconds:
             report(f"{self.path} is cut off at {end - self.start:.2f} s of {self.seconds:.2f} s.")
+
+    def glimpse(self, time: float) -> Iterator[Frame]:
+        """The sound frames of a seekable file, without numbers, from the key frame at or before this time."""
+        self._seek(time)
+        for frame in self._decode(lambda _: None):
+            if frame is not None and not frame.is_corrupt and frame.time is not None:
+                display = display_matrix(frame)
+                yield Frame(-1, frame.time - self.start, frame, display, self._keep_bits, self._converter)
+
+    def _seek(self, time: float) -> None:
+        with contextlib.suppress(av.FFmpegError):  # Then the frames come from where the reading stands.
+            self._container.seek(
+                int((self.start + time) / (self._stream.time_base or 1)), stream=self._stream
+            )
+
+    def _frames_before(self, pts: int) -> int:
+        """Counted without decoding them."""
+        with _open(self.path) as container, contextlib.suppress(av.FFmpegError):
+            count = 0
+            for packet in container.demux(container.streams[self._stream.index]):
+                if packet.dts is not None and packet.dts > pts:
+                    break
+                count += packet.pts is not None and packet.pts < pts and not packet.is_discard
+        return count
 
     def _time(self, frame: av.VideoFrame, latest: float) -> float | None:
         if self._container.format.name not in ("avi", "asf"):
@@ -144,7 +192,7 @@ def _open(path: Path) -> av.container.InputContainer:
         return open_file(metadata_errors="replace")
 
 
-def _display_matrix(frame: av.VideoFrame) -> Int[np.ndarray, "2 2"]:
+def display_matrix(frame: av.VideoFrame) -> Int[np.ndarray, "2 2"]:
     """`frame.rotation` alone would read a mirrored video as one turned upside down."""
     stored = frame.side_data.get("DISPLAYMATRIX")
     return (

@@ -9,7 +9,19 @@ from collections.abc import Sequence
 from rgbt_jax.cli.process import restart_with_allocator_settings, tune_process
 from rgbt_jax.errors import RgbtError
 
-_COMMANDS = ("train", "evaluate", "predict", "info", "score", "check", "build", "align", "export", "table")
+_COMMANDS = (
+    "train",
+    "evaluate",
+    "predict",
+    "track",
+    "info",
+    "score",
+    "check",
+    "build",
+    "align",
+    "export",
+    "table",
+)
 _INTERRUPTED = 130
 
 

@@ -1,66 +1,98 @@
-"""What a run of predictions leaves: predictions.jsonl, counts.csv, and an account of what failed."""
+"""What every run of predictions leaves: predictions.jsonl, counts.csv, and an account of how it went."""
 
+import collections
 import contextlib
 import dataclasses
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 from rgbt_jax.errors import InputError
-from rgbt_jax.files import whole_file
-from rgbt_jax.inference.model import Result
+from rgbt_jax.files import LineFile, last_lines
+from rgbt_jax.inference.out_folder import ROWS, SHEET
 from rgbt_jax.spreadsheet import BYTE_ORDER_MARK, csv_line
 
-ROWS, SHEET = "predictions.jsonl", "counts.csv"
+Row = dict[str, Any]  # a line of predictions.jsonl
+_FIRST_COLUMNS = ("id", "frame", "time", "clock", "aux_frame", "aux_time")
 
 
 @dataclasses.dataclass
 class Outcome:
     rows: int = 0
-    people: float = 0.0  # summed over the rows
+    counted: int = 0  # the rows that have a count
+    people: float = 0.0  # summed over those
+    warnings: collections.Counter[str] = dataclasses.field(default_factory=collections.Counter)
+    lines: Mapping[str, Mapping[str, int]] = dataclasses.field(
+        default_factory=dict
+    )  # each one's ins and outs
+    notes: list[str] = dataclasses.field(default_factory=list)  # what the user should hear at the end
     failures: int = 0
     messages: list[str] = dataclasses.field(default_factory=list)
     most_messages: int | None = None
     interrupted: bool = False
+    unwritten: OSError | None = None  # what stopped the writing, such as a full disk
 
     def fail(self, message: str) -> None:
         self.failures += 1
         if len(self.messages) != self.most_messages:
             self.messages.append(message)
 
+    @contextlib.contextmanager
+    def keeping(self) -> Iterator[None]:
+        """Notes Ctrl-C, or a file that cannot be written, and lets the run be closed in good order."""
+        try:
+            yield
+        except KeyboardInterrupt:
+            self.interrupted = True
+        except OSError as error:
+            self.unwritten = self.unwritten or error
 
-def protect_inputs(inputs: Iterable[Path | None], outputs: Iterable[Path]) -> None:
-    """Refuses to write a file that is an input, or into a folder that holds one."""
-    targets = [output.resolve() for output in outputs]
-    for path in filter(None, inputs):
-        if any(map(path.resolve().is_relative_to, targets)):
-            raise InputError(f"{path} is an input, which the results could replace. Choose another --out.")
+
+class Sheet(LineFile):
+    """A CSV file that takes a row at a time. One that is there already must have the same columns."""
+
+    def __init__(self, path: Path, columns: Iterable[str]) -> None:
+        header = BYTE_ORDER_MARK + csv_line(columns)
+        if any(last_lines(path)):
+            with path.open("rb") as file:
+                if file.readline() != header:
+                    raise InputError(
+                        f"{path} has other columns than this run would add. Give the same zones and lines "
+                        "as before, or choose another --out."
+                    )
+        super().__init__(path, header)
+
+    def add(self, cells: Iterable[str | float | None]) -> None:
+        self.write(csv_line(cells))
+
+
+def rounded(count: float | None) -> float | None:
+    return None if count is None else round(count, 3) + 0
 
 
 class Tables:
-    """Both files, a row at a time. `close` puts them in place; with no rows, earlier results stay."""
+    """Both files, whose rows are written as they come. `like` is a row that shows which columns there are."""
 
-    def __init__(self, out: Path, outcome: Outcome) -> None:
-        out.mkdir(parents=True, exist_ok=True)
-        self._out, self._outcome = out, outcome
-        self._stack = contextlib.ExitStack()
-        self._files: list[BinaryIO] = []
+    def __init__(self, out: Path, like: Row, outcome: Outcome) -> None:
+        self._first = [name for name in _FIRST_COLUMNS if name in like]
+        self._steady = ["steady"] if "steady" in like else []
+        before, after = [*self._first, "count"], [*self._steady, "warnings"]
+        zones = (f"{name} (zone)" if name in before + after else name for name in like.get("zones", ()))
+        self._sheet = Sheet(out / SHEET, [*before, *zones, *after])
+        self._rows, self._outcome = LineFile(out / ROWS), outcome
 
-    def add(self, source: Mapping[str, str | float], result: Result, zones: Mapping[str, float]) -> None:
-        """`source` holds the first columns, which say what was predicted on."""
-        if not self._files:
-            self._files = [self._stack.enter_context(whole_file(self._out / name)) for name in (ROWS, SHEET)]
-            fixed = [*source, "count"]
-            columns = [*fixed, *(f"{name} (zone)" if name in fixed else name for name in zones)]
-            self._files[1].write(BYTE_ORDER_MARK + csv_line(columns))
-        row: dict[str, Any] = {**source, **result.to_json()} | ({"zones": zones} if zones else {})
-        counts = (round(count, 3) + 0 for count in (row["count"], *zones.values()))
-        lines = json.dumps(row).encode() + b"\n", csv_line([*source.values(), *counts])
-        for file, line in zip(self._files, lines, strict=True):
-            file.write(line)
+    def add(self, row: Row) -> None:
+        counts = row["count"], *row.get("zones", {}).values(), *(row[name] for name in self._steady)
+        warnings = row.get("warnings", ())
+        self._rows.write(json.dumps(row).encode() + b"\n")
         self._outcome.rows += 1
-        self._outcome.people += result.count
+        self._outcome.warnings.update(warnings)
+        if row["count"] is not None:
+            self._outcome.counted += 1
+            self._outcome.people += row["count"]
+        self._sheet.add([*map(row.get, self._first), *map(rounded, counts), " ".join(warnings)])
 
     def close(self) -> None:
-        self._stack.close()
+        with contextlib.closing(self._sheet):
+            self._rows.close()

@@ -1,117 +1,94 @@
-"""Prediction over video, a frame at a time."""
+"""Prediction over video files and live cameras."""
 
 import contextlib
-import logging
-from collections.abc import Callable, Iterable, Iterator
+import dataclasses
+import functools
+from collections.abc import Generator
 from pathlib import Path
 
 import numpy as np
 from tqdm.auto import tqdm
 
-from rgbt_jax.cameras import naming
-from rgbt_jax.cameras.time_pairing import nearest_frames
-from rgbt_jax.cameras.video import Frame, Video
-from rgbt_jax.drawing.movie import Movie
-from rgbt_jax.drawing.timeline import Timeline
+from rgbt_jax.drawing.overlays import Picture, as_picture
 from rgbt_jax.errors import InputError
-from rgbt_jax.inference.model import Model
-from rgbt_jax.inference.tables import ROWS, SHEET, Outcome, Tables, protect_inputs
+from rgbt_jax.inference.model import Model, Result
+from rgbt_jax.inference.tables import Outcome, Row
+from rgbt_jax.inference.threads import writing_behind
+from rgbt_jax.inference.watch import Watch
 from rgbt_jax.inference.zones import Zones
+from rgbt_jax.video.footage import Live, Recording, Report
+from rgbt_jax.video.lines import Lines
+from rgbt_jax.video.record import Record
+from rgbt_jax.video.tally import Tally
 
-MOVIE, PLOT = "annotated.mp4", "counts.png"
-# Seconds between paired frames that are always allowed: a walker moves about half their own width.
-_GAP = 0.25
-# A model that refuses this many frames before it takes one would refuse them all.
+# A model that refuses this many frames before it takes one, or live at any time, would refuse them all.
 _PATIENCE = 30
-_log = logging.getLogger(__name__)
 
 
-def predict_videos(
+def answers(
+    model: Model, footage: Recording | Live, report: Report, first_frame: int = 0
+) -> Generator[tuple[Row, Result], None, None]:
+    """Each frame's row and result. `report` hears of frames that are left out, and the footage gets notes."""
+    watch, refused, patience = Watch(model, footage.sample()), 0, _PATIENCE
+    try:
+        with contextlib.closing(footage.moments(report, first_frame)) as moments:
+            for source, rgb, aux, away in moments:
+                try:
+                    result = watch.predict(rgb, aux, source["time"])
+                except InputError as error:
+                    refused += 1
+                    if refused == patience:
+                        raise InputError(f"{footage.name}: {error}") from None
+                    report(f"{footage.title}, frame {source['frame']}: {error}")
+                    continue
+                refused, patience = 0, _PATIENCE if footage.live else -1
+                if away:  # The watch cannot know of a camera that has not answered yet.
+                    words = dict.fromkeys([*result.warnings, *(f"{camera}_missing" for camera in away)])
+                    result = dataclasses.replace(result, warnings=tuple(words))
+                yield source | {"size": list(result.rgb.shape[1::-1])} | result.to_json(), result
+    finally:
+        footage.notes += watch.findings()
+
+
+def predict_footage(
     model: Model,
-    rgb: Path | None,
-    aux: Path | None,
+    footage: Recording | Live,
     out: Path,
     overlays: bool = True,
     zones: Zones | None = None,
-    offset: float = 0.0,
-    max_gap: float | None = None,
+    lines: Lines | None = None,
+    interval: float = 60.0,
 ) -> Outcome:
-    """Writes the tables, the plot and the annotated video. What was done before Ctrl-C is kept."""
-    outputs = [out / name for name in (ROWS, SHEET, MOVIE, PLOT)]
-    protect_inputs([rgb, aux, zones.path if zones else None], outputs)
-    outcome, timeline = Outcome(most_messages=20), Timeline(zones.names if zones else [])
-    with contextlib.ExitStack() as stack:
-        first, second = (
-            stack.enter_context(contextlib.closing(Video(path, keep_bits=wide))) if path else None
-            for path, wide in ((rgb, False), (aux, True))
-        )
-        lead = first or second
-        assert lead is not None
-        stem = naming.without_camera(naming.composed(lead.path.stem))[0]
-        tables = stack.enter_context(contextlib.closing(Tables(out, outcome)))
-        movie = stack.enter_context(contextlib.closing(Movie(out / MOVIE, lead.rate))) if overlays else None
-        total = round(lead.seconds * lead.rate) or None
-        frames = tqdm(lead.frames(outcome.fail), "predict", total, unit="frame", leave=False, disable=None)
-        stack.enter_context(frames)
-        pairs: Iterator[tuple[Frame, Frame | None]] = (
-            _paired(frames, first, second, offset, max_gap, outcome.fail)
-            if first and second
-            else ((frame, None) for frame in frames)
-        )
-        try:
-            for tried, (frame, partner) in enumerate(pairs, 1):
-                views = (frame.pixels, partner and partner.pixels) if first else (None, frame.pixels)
-                try:
-                    result = model.predict(*views)
-                except InputError as error:
-                    if tried == _PATIENCE and not outcome.rows:
-                        raise InputError(f"{naming.some(filter(None, (rgb, aux)))}: {error}") from None
-                    outcome.fail(f"{lead.path}, frame {frame.index}: {error}")
-                    continue
-                in_zones = zones.count(result) if zones else {}
-                tables.add(_source(stem, frame, partner), result, in_zones)
-                timeline.add(frame.time, [result.count, *in_zones.values()])
-                if movie:
-                    movie.add(np.asarray(zones.plot(result) if zones else result.plot()), frame.time)
-        except KeyboardInterrupt:
-            outcome.interrupted = True
-    if outcome.rows:
-        timeline.save(out / PLOT, lead.path.name)
+    """Writes the tables, the plot and the annotated video. What was done before a failure or Ctrl-C is kept.
+
+    Decoding, the network, and all that follows it run in a thread each.
+    """
+    rate = footage.rate if overlays else None
+    record = Record(out, footage.paths.values(), footage.title, zones, lines, interval, rate, footage.live)
+    tally, outcome, finished = Tally(zones, lines, record.next_track), record.outcome, False
+
+    def write(row: Row, result: Result) -> None:
+        reading = tally.add(row | ({"zones": zones.count(result)} if zones else {}))
+        record.add(reading, functools.partial(_views, result, tally.sums_density))
+
+    try:
+        with (
+            outcome.keeping(),
+            writing_behind(write) as keep,
+            contextlib.closing(answers(model, footage, outcome.fail, record.next_frame)) as found,
+            tqdm(found, "predict", footage.frames, unit="frame", leave=False, disable=None) as progress,
+        ):
+            for row, result in progress:
+                keep(row, result)
+        finished = True
+    finally:
+        outcome.notes += footage.notes
+        record.close(tally, finished)
     return outcome
 
 
-def _source(stem: str, frame: Frame, partner: Frame | None) -> dict[str, str | float]:
-    row: dict[str, str | float] = {"id": f"{stem}/{frame.index:06d}"}
-    row |= {"frame": frame.index, "time": round(frame.time, 6)}
-    return row | ({"aux_frame": partner.index, "aux_time": round(partner.time, 6)} if partner else {})
-
-
-def _paired(
-    frames: Iterable[Frame],
-    rgb: Video,
-    aux: Video,
-    offset: float,
-    max_gap: float | None,
-    report: Callable[[str], None],
-) -> Iterator[tuple[Frame, Frame]]:
-    """The RGB frames that have a partner. The rest are named in one warning, like a folder's orphans."""
-    max_gap = max(_GAP, 1 / aux.rate) if max_gap is None else max_gap
-    if not offset and abs(later := aux.start - rgb.start) > 0.5 / rgb.rate:
-        _log.warning(
-            f"{rgb.path} starts at {rgb.start:.3f} s and {aux.path} at {aux.start:.3f} s. "
-            f"Their first frames are taken as simultaneous; if they share a clock, pass --offset={later:.3f}."
-        )
-    paired, skipped, first, last = 0, 0, 0.0, 0.0
-    for frame, partner in nearest_frames(frames, aux.frames(report), offset, max_gap):
-        if partner is None:
-            skipped, first, last = skipped + 1, first if skipped else frame.time, frame.time
-        else:
-            paired += 1
-            yield frame, partner
-    cause = f"{aux.path} has no frame within {max_gap:.3g} s of"
-    if not paired:
-        raise InputError(f"{cause} any in {rgb.path}. Check --offset and --max_gap.")
-    if skipped:
-        _log.warning(
-            f"Skipped {skipped} frames of {rgb.path} between {first:.2f} s and {last:.2f} s: {cause} them."
-        )
+def _views(result: Result, with_density: bool) -> Picture:
+    if with_density:
+        return np.array(dataclasses.replace(result, points=None).plot())
+    views = [getattr(result, result.only)] if result.only else [result.rgb, result.aux]
+    return np.hstack([view if view.dtype == np.uint8 else as_picture(view) for view in views])

@@ -1,6 +1,8 @@
 import csv
 import json
+import resource
 import shutil
+import signal
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +11,7 @@ import pytest
 import rgbt_jax
 from rgbt_jax.cli.main import main
 from rgbt_jax.datasets.folders.single_paths import single_paths
-from rgbt_jax.inference.model import Model
+from rgbt_jax.inference.watch import Watch
 from tests import videos
 
 TINY = Path(__file__).parents[1] / "formats" / "1"
@@ -27,8 +29,8 @@ def pair(tmp_path):
     }
 
 
-def predict(**flags):
-    return main(["predict", str(TINY / "counter"), *(f"--{key}={value}" for key, value in flags.items())])
+def predict(model=TINY / "counter", **flags):
+    return main(["predict", str(model), *(f"--{key}={value}" for key, value in flags.items())])
 
 
 def rows(out):
@@ -51,7 +53,18 @@ def test_video_rows_are_what_the_nearest_frames_give_as_images(pair, tmp_path):
         assert loaded.predict(RGB[index], AUX[nearest]).to_json().items() <= row.items()
         assert sum(row["zones"].values()) == pytest.approx(row["count"])
     header, *lines = sheet(pair["out"])
-    assert header == ["id", "frame", "time", "aux_frame", "aux_time", "count", "'=1+1", "count (zone)"]
+    assert header == [
+        "id",
+        "frame",
+        "time",
+        "aux_frame",
+        "aux_time",
+        "count",
+        "'=1+1",
+        "count (zone)",
+        "steady",
+        "warnings",
+    ]
     assert [float(line[5]) for line in lines] == pytest.approx([row["count"] for row in found], abs=1e-3)
     played = videos.read(pair["out"] / "annotated.mp4")
     assert [frame.time for frame in played] == pytest.approx(np.arange(30) / 30)
@@ -89,28 +102,86 @@ def test_folders_get_a_sheet_whose_names_stay_text(folders, tmp_path):
     (tmp_path / "zones.json").write_text(json.dumps(HALVES))
     assert predict(zones=tmp_path / "zones.json", **folders) == 0
     header, *lines = sheet(folders["out"])
-    assert header == ["id", "count", "'=1+1", "count (zone)"]
+    assert header == ["id", "count", "'=1+1", "count (zone)", "warnings"]
     assert [line[0] for line in lines] == ["$x$", "<b>", "'=1+1", "a,b"]
     expected = json.loads((TINY / "expected.json").read_text())["counter"]["count"]
     assert float(lines[0][2]) + float(lines[0][3]) == pytest.approx(expected, abs=2e-3)
 
 
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 @pytest.mark.parametrize("source", ["pair", "folders"])
-def test_ctrl_c_keeps_what_was_done(source, request, monkeypatch):
-    flags, real, calls = request.getfixturevalue(source), Model.predict, []
+def test_ctrl_c_and_sigterm_keep_what_was_done(source, stop, request, monkeypatch):
+    flags, real, calls = request.getfixturevalue(source), Watch.predict, []
 
     def stopping(*arguments):
         calls.append(None)
         if len(calls) == 4:
-            raise KeyboardInterrupt
+            signal.raise_signal(stop)
         return real(*arguments)
 
-    monkeypatch.setattr(Model, "predict", stopping)
+    # A shell starts a background job with Ctrl-C switched off.
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, earlier))
+    monkeypatch.setattr(Watch, "predict", stopping)
     assert predict(**flags) == 130
     assert len(rows(flags["out"])) == len(sheet(flags["out"])) - 1 == 3
     assert not list(flags["out"].glob("*.partial"))
     if source == "pair":
         assert len(videos.read(flags["out"] / "annotated.mp4")) == 3
+
+
+def files(out):
+    return {str(path.relative_to(out)) for path in out.rglob("*") if path.is_file()}
+
+
+def test_a_second_run_removes_the_first_and_nothing_else(pair, folders, tmp_path, capsys):
+    out, tables = pair["out"], {"predictions.jsonl", "counts.csv"}
+    theirs = {"notes.txt", "overlays/holiday.jpg", "crossings.csv"}
+    (out / "overlays").mkdir(parents=True)
+    for name in theirs:
+        (out / name).write_text("mine")
+    assert predict(**folders) == predict(every=0.5, **pair) == 0
+    assert files(out) - theirs == tables | {"annotated.mp4", "counts.png", "intervals.csv", "summary.json"}
+    (tmp_path / "lines.json").write_text('{"door": [[9, 0], [9, 32]]}')
+    assert predict(lines=tmp_path / "lines.json", **pair) == 1
+    assert "crossings.csv is not from rgbt" in capsys.readouterr().err
+    assert predict(rgb=TINY / "rgb.png", aux=TINY / "aux.png", out=out) == 0
+    assert files(out) - theirs == tables | {f"overlays/{rows(out)[0]['id']}.jpg"}
+    assert {(out / name).read_text() for name in theirs} == {"mine"}
+
+
+@pytest.mark.parametrize(("source", "limit"), [("pair", 2000), ("folders", 500)])
+def test_a_full_disk_names_the_path_and_what_was_kept(source, limit, request, capsys):
+    flags, earlier = request.getfixturevalue(source), resource.getrlimit(resource.RLIMIT_FSIZE)
+    assert predict(**flags) == 0  # Compiled now, since nothing large can be written below.
+    resource.setrlimit(resource.RLIMIT_FSIZE, (limit, earlier[1]))
+    try:
+        assert predict(**flags) == 1
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, earlier)
+    message, kept = capsys.readouterr().err, len(rows(flags["out"]))
+    assert f"Cannot write {flags['out']}/" in message and f"The results for {kept} " in message
+    assert kept and not list(flags["out"].rglob("*.partial"))
+
+
+def test_a_threshold_sets_who_counts(tmp_path):
+    def scores(threshold):
+        flags = {"rgb": TINY / "rgb.png", "aux": TINY / "aux.png", "out": tmp_path, "threshold": threshold}
+        assert predict(TINY / "detector.safetensors", **flags) == 0
+        return rows(tmp_path)[0]["scores"]
+
+    low = scores(1e-6)
+    middle = float(np.median(low))
+    assert 0 < len(higher := scores(middle)) < len(low) and higher == [s for s in low if s >= middle]
+
+
+def test_stream_gives_what_the_command_writes(pair):
+    assert predict(TINY / "detector.safetensors", every=0.2, start=0.1, end=0.8, **pair) == 0
+    loaded, written = rgbt_jax.load(TINY / "detector.safetensors"), rows(pair["out"])
+    results = list(loaded.stream(pair["rgb"], str(pair["aux"]), every=0.2, start=0.1, end=0.8))
+    assert [result.frame for result in results] == [3, 9, 15, 21]
+    for result, row in zip(results, written, strict=True):
+        assert result.to_json().items() <= row.items() and len(result.tracks) == len(result.boxes)
 
 
 def test_one_cameras_images_have_the_ids_of_their_pairs(tmp_path):
@@ -129,6 +200,9 @@ def test_bad_arguments_are_refused_and_inputs_left_alone(pair, tmp_path, capsys)
         ({"out": pair["out"]}, "Give --rgb, --aux or both"),
         (pair | {"aux": TINY / "aux.png"}, "is a video"),
         (pair | {"offset": "nan"}, "--offset must be"),
+        (pair | {"every": 0}, "--every must be"),
+        (pair | {"start": 5}, "no frame from --start to --end"),
+        (pair | {"aux": "/dev/video99"}, "Only one of the two cameras is live"),
         (pair | {"aux": wide}, "different aspect ratios"),
         (pair | {"rgb": earlier, "out": tmp_path}, "is an input"),
     ]:

@@ -14,6 +14,13 @@ def test_a_long_recording_keeps_its_peak_in_a_bounded_plot():
     assert axes.collections[0].get_paths()[0].vertices[:, 1].max() == 50
 
 
+def test_frames_without_a_count_break_the_line():
+    timeline = Timeline([])
+    for second, count in enumerate([3, None, 5]):
+        timeline.add(second, [count])
+    np.testing.assert_array_equal(timeline.plot("").axes[0].lines[0].get_ydata(), [3, np.nan, 5])
+
+
 def test_names_are_drawn_as_typed(tmp_path):
     names = ["<b>", "$x$", "_hidden", r"$\nonsense$"]  # the last one does not parse as mathematics
     timeline = Timeline(names)

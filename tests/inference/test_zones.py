@@ -34,6 +34,11 @@ def test_a_box_counts_where_its_feet_are():
     assert rgbt_jax.load_zones(zones).count(result) == {"far": 1, "near": 2}
 
 
+def test_no_count_is_not_zero_in_a_zone():
+    blind = Result(None, np.zeros((3, 5)), rgb=IMAGE, aux=IMAGE)
+    assert rgbt_jax.load_zones({"door": DOOR}).count(blind) == {"door": None}
+
+
 def labelme(*shapes, height=40, width=72):
     shapes = [{"label": "Tür", "shape_type": kind, "points": points} for kind, points in shapes]
     return {"version": "5.4.1", "flags": {}, "shapes": shapes, "imageHeight": height, "imageWidth": width}
