@@ -10,6 +10,7 @@ import scipy.fft
 import scipy.optimize
 from jaxtyping import Complex, Float
 
+from rgbt_jax.cameras.drift import edge_directions
 from rgbt_jax.cameras.images import Size, size_of
 from rgbt_jax.cameras.rig import Rig, map_points, resizing, warp
 from rgbt_jax.errors import InputError
@@ -98,15 +99,6 @@ def _resized(image: Grey, size: Size) -> Grey:
     return cv2.resize(image, size[::-1], interpolation=method)
 
 
-def _edges(image: Grey) -> Complex[np.ndarray, "height width"]:
-    """Each pixel's edge direction with its angle doubled, so that light-to-dark equals dark-to-light."""
-    smooth = cv2.GaussianBlur(image, (0, 0), 0.8)
-    gradient = cv2.Sobel(smooth, cv2.CV_32F, 1, 0) + 1j * cv2.Sobel(smooth, cv2.CV_32F, 0, 1)
-    strength = np.abs(gradient)
-    # Clear edges all count the same, and noise counts little.
-    return (gradient**2 / (strength**2 + (2 * strength.mean()) ** 2 + 1e-6)).astype(np.complex64)
-
-
 def _warped(edges: Complex[np.ndarray, "height width"], matrix: Matrix, size: Size) -> np.ndarray:
     """Warping edges rather than pixels makes no edge where the frame ends."""
     turn = np.arctan2(matrix[1, 0] - matrix[0, 1], matrix[0, 0] + matrix[1, 1])
@@ -129,11 +121,11 @@ def _search(pairs: Sequence[tuple[Grey, Grey]]) -> Matrix:
     def centred(edges: np.ndarray) -> np.ndarray:
         return edges - edges.mean()  # Otherwise a street's many uprights match at every shift.
 
-    fixed = spectra([centred(_edges(_resized(rgb, size))) for rgb, _ in pairs])
+    fixed = spectra([centred(edge_directions(_resized(rgb, size))) for rgb, _ in pairs])
     best_score, best = -np.inf, np.eye(3)
     for scale in _SCALES:
         scaled = _of_width(aux_size, scale * _SEARCH_WIDTH)
-        edges = [centred(_edges(_resized(aux, scaled))) for _, aux in pairs]
+        edges = [centred(edge_directions(_resized(aux, scaled))) for _, aux in pairs]
         for degrees in _DEGREES:
             matrix = np.vstack(
                 [cv2.getRotationMatrix2D((scaled[1] / 2, scaled[0] / 2), degrees, 1), [0, 0, 1]]
@@ -161,8 +153,10 @@ def _match_blocks(pairs: Sequence[tuple[Grey, Grey]], matrix: Matrix, size: Size
     blocks = list(itertools.product(itertools.pairwise(xs), itertools.pairwise(ys)))
     scores = np.zeros((len(blocks), 2 * _REACH + 1, 2 * _REACH + 1), np.float32)
     for rgb, aux in pairs:
-        fixed = _planes(_edges(_resized(rgb, size)))
-        moving = _planes(_warped(_edges(_resized(aux, scaled)), matrix @ resizing(scaled, aux_size), size))
+        fixed = _planes(edge_directions(_resized(rgb, size)))
+        moving = _planes(
+            _warped(edge_directions(_resized(aux, scaled)), matrix @ resizing(scaled, aux_size), size)
+        )
         for score, ((left, right), (top, bottom)) in zip(scores, blocks, strict=True):
             around = fixed[top - _REACH : bottom + _REACH, left - _REACH : right + _REACH]
             score += cv2.matchTemplate(around, moving[top:bottom, left:right], cv2.TM_CCOEFF)

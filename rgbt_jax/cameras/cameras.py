@@ -5,20 +5,35 @@ import functools
 import logging
 import math
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Self
 
 import cv2
 import numpy as np
+from jaxtyping import Float
 
-from rgbt_jax.cameras import four_channels, levels
+from rgbt_jax.cameras import drift, four_channels, levels
 from rgbt_jax.cameras.images import ImageSource, Pixels, Size, name_of, read_pixels, size_of
-from rgbt_jax.cameras.rig import Rig, aux_to_rgb, warp
+from rgbt_jax.cameras.palettes import Palette, palette_of
+from rgbt_jax.cameras.polarity import lean, usual_polarity
+from rgbt_jax.cameras.rig import Rig, aux_to_rgb, map_points, resizing, warp
 from rgbt_jax.errors import InputError
-from rgbt_jax.examples import Image
+from rgbt_jax.examples import Image, Split
 
+NAMES = ("rgb", "aux")
 SCALINGS = ("eight_bit", "stretch", "depth")
 # The first release stored none of these, and an absent one stands for what it did.
 _LATER_FIELDS = ("only", "unnamed", "rgb_white")
+_FRAMES_TO_LEARN_FROM = 48
+
+
+@dataclasses.dataclass(frozen=True)
+class View:
+    """Both frames upright, aligned and on the scale of 0 to 255, in the RGB image's pixels."""
+
+    rgb: Image
+    aux: Image
+    absent: tuple[str, ...] = ()  # the cameras that were not given, and are black here
+    warnings: tuple[str, ...] = ()
 
 
 @dataclasses.dataclass(frozen=True)
@@ -35,22 +50,29 @@ class Cameras:
     scaling: str = "eight_bit"
     low: float = 0.0
     high: float = 255.0
-    false_colour: bool | None = None  # of the second camera; None where it is not known
+    false_colour: bool | None = None  # whether the model reads the second camera's colours, and not grey
     rig: Rig | None = None
     zoom: float = 1.0  # the RGB frames' height over the second camera's
     optional: tuple[str, ...] = ()  # of "rgb" and "aux": those that the model has learnt to do without
     only: str = ""  # "rgb" or "aux" where the data, and so the model, has just that camera
     unnamed: bool = False  # the data did not say which camera `only` is, so it may be given as either
     rgb_white: float = 255.0  # in RGB frames of more than eight bits: see levels.scale_visible
+    # Of the training frames, where that is known: see `accustomed_to`.
+    polarity: int | None = None
+    shift: drift.Shift | None = None
 
     @classmethod
-    def fit(cls, aux_frames: Iterable[ImageSource], *, depth: bool = False) -> "Cameras":
-        """Chooses the scaling from a sample of the second camera's frames."""
+    def fit(
+        cls, aux_frames: Iterable[ImageSource], *, depth: bool = False, to_grey: bool = False
+    ) -> "Cameras":
+        """Chooses the scaling from a sample of the second camera's frames. `to_grey` undoes their palette."""
         ranges, colours, distances, wide = [], [], [], 0
         for frame in aux_frames:
             pixels = read_pixels(frame)
             narrow = levels.as_eight_bit(pixels)
             if narrow is not None:
+                if to_grey and (palette := palette_of(narrow)) and palette.fits:
+                    narrow = palette.levels(narrow)
                 ranges.append(levels.extremes(narrow))
                 colours.append(levels.has_colour(narrow))
                 continue
@@ -64,38 +86,121 @@ class Cameras:
             return cls("stretch", false_colour=False)
         low, high = np.median(ranges, axis=0).tolist()
         low, high = (low, high) if low < high else (0.0, 255.0)
-        return cls("eight_bit", low, high, false_colour=any(colours))
+        return cls("eight_bit", low, high, false_colour=np.mean(colours).item() > (0.5 if to_grey else 0))
+
+    def accustomed_to(self, train: Split) -> Self:
+        """With the polarity and the alignment of these frames, to which prediction then brings any others."""
+        chosen = np.unique(np.linspace(0, len(train) - 1, _FRAMES_TO_LEARN_FROM).astype(int)).tolist()
+        thermal, shifts = [], []
+        for example in map(train.__getitem__, chosen):
+            if not example.labels.missing:
+                shifts.append(drift.shift_of(example.rgb, example.aux))
+            # One grey camera that the data does not name may well be thermal.
+            if self.unnamed and self.only == "rgb":
+                thermal += [] if levels.has_colour(example.rgb) else [lean(example.rgb)]
+            elif example.labels.missing != "aux":
+                thermal.append(lean(self.covered(example.aux)))
+        polarity = usual_polarity(thermal) if 2 * len(thermal) > len(chosen) else None
+        return dataclasses.replace(self, polarity=polarity, shift=drift.usual_shift(shifts))
+
+    @property
+    def thermal(self) -> str:
+        """The camera whose frames the model reads as grey levels of heat, if any."""
+        if self.only == "rgb":
+            return "" if self.polarity is None else "rgb"
+        return "" if self.scaling == "depth" or self.false_colour else "aux"
 
     def prepare(self, rgb: ImageSource, aux: ImageSource) -> tuple[Image, Image]:
-        """Both frames upright, aligned and on the scale of 0 to 255, in the RGB image's pixels.
-
-        A four-channel file that holds both is given twice.
-        """
-        fourth = four_channels.second_of(rgb, aux)
-        visible, rgb_name = self._read_rgb(rgb)
-        second, aux_name = self._read_aux(aux if fourth is None else fourth)
-        if self.rig or size_of(second) != size_of(visible):
-            second = self._align(second, size_of(visible), f"{rgb_name} and {aux_name}")
-        return _three_channels(visible), _three_channels(second)
+        """The frames of `view`."""
+        view = self.view(rgb, aux)
+        return view.rgb, view.aux
 
     def prepare_one(self, rgb: Any, aux: Any, size: Size | None = None) -> tuple[Image, Image]:
-        """Like `prepare`, with black in place of the camera that is None. `size` is an absent RGB frame's."""
-        if rgb is not None:
-            visible = _three_channels(self._read_rgb(rgb)[0])
-            return visible, np.zeros_like(visible)
-        second, name = self._read_aux(aux)
-        size = size or self.rgb_size_for(size_of(second))
-        second = _three_channels(self._align(second, size, f"the missing RGB image and {name}"))
-        return np.zeros_like(second), second
+        view = self.view(rgb, aux if rgb is None else None, size)
+        return view.rgb, view.aux
+
+    def view(self, rgb: ImageSource | None, aux: ImageSource | None, size: Size | None = None) -> View:
+        """A camera may be None. `size` is an absent RGB frame's. A four-channel file is given twice."""
+        rgb_name = "the missing RGB image" if rgb is None else name_of(rgb, "the RGB image")
+        if aux is None:
+            if rgb is None:
+                black = np.zeros((*(size or self.rgb_size_for((480, 640))), 3), np.uint8)
+                return View(black, black, NAMES)
+            visible = _three_channels(self._scale_rgb(read_pixels(rgb, rgb_name)))
+            return View(visible, np.zeros_like(visible), ("aux",))
+        fourth = None if rgb is None else four_channels.second_of(rgb, aux)
+        aux_name = name_of(aux, "the second camera's image")
+        first = None if rgb is None else read_pixels(rgb, rgb_name)
+        second = read_pixels(aux, aux_name) if fourth is None else fourth
+        palette, warnings = self._palette(second), []
+        if first is not None and palette and not palette.fits and self._are_swapped(first, second, rgb_name):
+            first, second, rgb_name, aux_name = second, first, aux_name, rgb_name
+            palette, warnings = self._palette(second), ["swapped"]
+        if (palette and not palette.fits) or (self.false_colour and not _in_colour(second)):
+            warnings.append("aux_colours")
+        second = self.scale_aux(second, aux_name, palette)
+        size = (size or self.rgb_size_for(size_of(second))) if first is None else size_of(first)
+        if self.rig or size_of(second) != size:
+            second = self._align(second, size, f"{rgb_name} and {aux_name}")
+        second = _three_channels(second)
+        if first is None:
+            return View(np.zeros_like(second), second, ("rgb",), tuple(warnings))
+        return View(_three_channels(self._scale_rgb(first)), second, (), tuple(warnings))
+
+    def covered(self, aux: Image) -> Image:
+        """A part of an aligned frame that lies wholly in the second camera's view."""
+        if not self.rig:
+            return aux
+        height, width = self.rig.aux_size
+        corners = map_points(
+            self._from_aux(size_of(aux)), np.array([[0, 0], [width, 0], [0, height], [width, height]])
+        )
+        (left, top), (right, bottom) = np.sort(corners, axis=0)[1:3].clip(0).round().astype(int)
+        inside = aux[top:bottom, left:right]
+        return inside if inside.size else aux
+
+    def inverted(self, thermal: Image) -> Image:
+        """White for black. What the camera does not see stays black."""
+        # Wide frames were stretched to these levels, and must stay between them.
+        white = 255 if thermal.dtype == np.uint8 else self.low + self.high
+        if not self.rig:
+            return white - thermal if thermal.dtype == np.uint8 else (white - thermal).clip(0, 255)
+        seen = warp(
+            np.full(self.rig.aux_size, white, np.float32), self._from_aux(size_of(thermal)), size_of(thermal)
+        )
+        return (seen[..., None] - thermal).clip(0, 255).astype(thermal.dtype)
+
+    def _from_aux(self, size: Size) -> Float[np.ndarray, "3 3"]:
+        assert self.rig
+        return resizing(self.rig.rgb_size, size) @ np.array(self.rig.homography)
+
+    def _palette(self, pixels: Pixels) -> Palette | None:
+        """None where the model reads colours as they are."""
+        if self.false_colour or pixels.ndim == 2:
+            return None
+        narrow = levels.as_eight_bit(pixels)
+        return None if narrow is None else palette_of(narrow)
+
+    def _are_swapped(self, first: Pixels, photograph: Pixels, name: str) -> bool:
+        """With a photograph in the second camera's place: whether the first frame is grey or a palette."""
+        if (palette := self._palette(first)) and not palette.fits:
+            return False
+        if not self.rig and size_of(first) != size_of(photograph):
+            # Labels and zones are in the RGB image's pixels, and it is not known which of the two they mean.
+            raise InputError(
+                f"{name} looks like the second camera's frame, and its partner like an RGB image. "
+                "Give them the other way round."
+            )
+        return True
 
     def rgb_size_for(self, aux_size: Size) -> Size:
         height, width = (max(1, round(side * self.zoom)) for side in aux_size)
         return self.rig.rgb_size if self.rig else (height, width)
 
-    def _read_rgb(self, rgb: ImageSource) -> tuple[Pixels, str]:
-        name = name_of(rgb, "the RGB image")
-        pixels = read_pixels(rgb, name)
+    def _scale_rgb(self, pixels: Pixels) -> Pixels:
         scaled = levels.scale_visible(pixels, self.rgb_white)
+        if self.thermal == "rgb" and (palette := palette_of(scaled)) and palette.fits:
+            return palette.levels(scaled)
         if self.rgb_white == 4095 and pixels.max() > 2 * 4095:
             _warn_once(
                 "The RGB frames hold values far above the 12 bits of the training frames, and are clipped. "
@@ -106,29 +211,16 @@ class Cameras:
                 "The RGB frames are read as 16-bit, and are very dark. If they hold 10 or 12 bits, "
                 "convert them to 8 bits."
             )
-        return scaled, name
+        return scaled
 
-    def _read_aux(self, aux: ImageSource) -> tuple[Pixels, str]:
-        name = name_of(aux, "the second camera's image")
-        return self.scale_aux(read_pixels(aux, name), name), name
-
-    def scale_aux(self, pixels: Pixels, name: str) -> Pixels:
+    def scale_aux(self, pixels: Pixels, name: str, palette: Palette | None = None) -> Pixels:
         if self.scaling == "depth":
             self._check_unit(pixels, name)
             return levels.scale_depth(pixels, self.high)
         if (narrow := levels.as_eight_bit(pixels)) is not None:
             pixels = narrow
-        if self.false_colour is False and levels.has_colour(pixels):
-            _warn_once(
-                "The second camera's frames are in colour, but the training frames were grey, so only their "
-                "brightness is used. Check that the cameras are not swapped, or record in white-hot grey."
-            )
-            pixels = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
-        elif self.false_colour and pixels.ndim == 2:
-            _warn_once(
-                "The second camera's frames are grey, but the training frames were in false colour. "
-                "Expect poor results: record with the same palette, or fine-tune on these frames."
-            )
+        if palette:
+            pixels = palette.levels(pixels)
         if self.scaling == "eight_bit" and pixels.dtype == np.uint8:
             return pixels
         return levels.stretch(pixels, self.low, self.high)
@@ -157,7 +249,9 @@ class Cameras:
             "optional": list(self.optional),
             "rig": self.rig.to_json() if self.rig else None,
         }
-        return {key: value for key, value in stored.items() if value or key not in _LATER_FIELDS}
+        unknown = [key for key in ("polarity", "shift") if stored[key] is None]
+        unknown += [key for key in _LATER_FIELDS if not stored[key]]
+        return {key: value for key, value in stored.items() if key not in unknown}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Cameras":
@@ -170,14 +264,25 @@ class Cameras:
             only, white = stored.get("only", ""), float(stored.get("rgb_white", 0))
             if only not in ("", "rgb", "aux") or not 0 <= white < math.inf:
                 raise ValueError(only)
-        except (KeyError, TypeError, ValueError):
+            polarity, shift = stored.get("polarity"), stored.get("shift")
+            shift = None if shift is None else (float(shift[0]), float(shift[1]))
+            if polarity not in (None, -1, 0, 1) or not all(abs(share) < 1 for share in shift or ()):
+                raise ValueError(polarity)
+        except (LookupError, TypeError, ValueError):
             raise InputError(
                 f"The stored camera settings are damaged or of a newer format: {str(stored)[:200]}. "
                 "Copy the file again, or upgrade rgbt-jax."
             ) from None
         rig = None if rig is None else Rig.from_json(rig)
         unnamed = bool(stored.get("unnamed"))
-        return cls(scaling, low, high, false_colour, rig, zoom, optional, only, unnamed, white)
+        return cls(
+            scaling, low, high, false_colour, rig, zoom, optional, only, unnamed, white, polarity, shift
+        )
+
+
+def _in_colour(pixels: Pixels) -> bool:
+    narrow = levels.as_eight_bit(pixels)
+    return narrow is not None and levels.has_colour(narrow)
 
 
 def _three_channels(pixels: Pixels) -> Image:

@@ -9,6 +9,9 @@ from rgbt_jax.cameras.images import Pixels
 
 # Holes lie at this multiple of the farthest valid depth, as in ShanghaiTechRGBD (30 m for 20 m).
 HOLE_DISTANCE = 1.5
+# A hot object is at least this many 120ths of the short side across, and fills at most this share.
+_HOT_OBJECT, _MOST_HOT = 7, 0.4
+_LEAST_CONTRAST = 12  # of a scene, over its noise
 
 
 def as_eight_bit(pixels: Pixels) -> Pixels | None:
@@ -70,18 +73,43 @@ def _finite(pixels: Pixels) -> Pixels:
 
 
 def extremes(pixels: Pixels) -> tuple[float, float]:
-    """A thermal frame's coldest and warmest values, without dead pixels, empty borders or a far hotter spot.
+    """A thermal frame's coldest and warmest values, without dead pixels, empty borders or what is far hotter.
 
     Percentiles would not do: distant people fill less than a thousandth of a frame, and they are the top.
     """
-    values = cv2.medianBlur(_finite(pixels), 3).ravel()
-    if pixels.dtype != np.uint8:
-        values = values[values != 0]
+    smooth = cv2.medianBlur(_finite(pixels), 3)
+    values = smooth.ravel() if pixels.dtype == np.uint8 else smooth[smooth != 0]
     if not values.size:
         return 0.0, 0.0
     cold, warm = np.percentile(values[:: 1 + values.size // 20_000], [1, 99])
     reach = (warm - cold) or np.inf
-    return float(max(values.min(), cold - reach)), float(min(values.max(), warm + 6 * reach))
+    ceiling = (
+        np.inf if pixels.dtype == np.uint8 or pixels.ndim > 2 else cold + _below_hot_object(smooth, cold)
+    )
+    return float(max(values.min(), cold - reach)), float(min(values.max(), warm + 6 * reach, ceiling))
+
+
+def _below_hot_object(values: Pixels, cold: float) -> float:
+    """How far over `cold` the scene reaches, beside a large object that is so hot that people would fade."""
+    step = max(1, min(values.shape) // 120)
+    grid, square = values[::step, ::step], np.ones((_HOT_OBJECT, _HOT_OBJECT), np.uint8)
+    heat = np.where(grid != 0, grid - np.float32(cold), 0).clip(0)
+    surfaces = cv2.morphologyEx(heat, cv2.MORPH_OPEN, square)
+    hottest = surfaces.max()
+    hot = (surfaces >= 0.9 * hottest).astype(np.uint8)
+    # Its cooler parts and its glow go with it, for as long as the hottest that is left lies close by.
+    while (near := cv2.dilate(hot, square, iterations=3)).mean() < 1:
+        if heat[near == 0].max() >= heat[hot == 0].max():
+            break
+        hot = cv2.dilate(hot, square)
+    if hot.mean() >= _MOST_HOT or min(heat.shape) < 4 * _HOT_OBJECT:
+        return np.inf
+    # Somebody in front of a warm surface must stay brighter than it.
+    rest = float(max(heat[hot == 0].max(), 1.4 * surfaces[hot == 0].max()))
+    # A surface with warmer things on it may be a road with people, unless it is far hotter than all else.
+    apart = hottest > (1.5 if hottest > 0.85 * heat.max() else 4) * rest
+    # If the rest is mere noise, the object may be somebody close by, and it hides nobody.
+    return rest if apart and rest > _LEAST_CONTRAST * np.median(np.abs(np.diff(heat[:, ::3]))) else np.inf
 
 
 def stretch(pixels: Pixels, low: float, high: float) -> Pixels:

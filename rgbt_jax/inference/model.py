@@ -2,6 +2,7 @@
 
 import dataclasses
 import logging
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,10 +10,14 @@ import numpy as np
 import PIL.Image
 from jaxtyping import Int
 
+from rgbt_jax import addresses
+from rgbt_jax.cameras.cameras import NAMES, View
+from rgbt_jax.cameras.freezing import StaleFrames
 from rgbt_jax.drawing.overlays import draw_prediction, draw_title, save_picture
 from rgbt_jax.errors import InputError
 from rgbt_jax.examples import Example, Image, Split
 from rgbt_jax.formats.stored_model import StoredModel
+from rgbt_jax.inference.watch import Watch
 from rgbt_jax.predictions import STRIDE, Prediction
 from rgbt_jax.tasks.canvases import Canvases
 
@@ -24,7 +29,7 @@ class Result(Prediction):
     # None where no camera is usable.
     count: float | None = dataclasses.field(kw_only=False)  # type: ignore[assignment]
     rgb: Image = dataclasses.field(repr=False)
-    aux: Image = dataclasses.field(repr=False)  # as the model saw it: aligned and scaled
+    aux: Image = dataclasses.field(repr=False)  # aligned, scaled and put right
     only: str = ""  # the camera of a model that has just one
     warnings: tuple[str, ...] = ()  # short fixed words
     tracks: Int[np.ndarray, " detections"] | None = None  # on video, an id for each box or point
@@ -51,31 +56,47 @@ class Result(Prediction):
 @dataclasses.dataclass(frozen=True)
 class Model(StoredModel):
     _canvases: Canvases = dataclasses.field(default_factory=Canvases, init=False, repr=False, compare=False)
+    _stale: StaleFrames = dataclasses.field(
+        default_factory=StaleFrames, init=False, repr=False, compare=False
+    )
 
     def predict(self, rgb: Any = None, aux: Any = None) -> Result:
         """Takes paths, arrays or PIL images. The answer is in the pixels of the upright RGB image.
 
         A camera that the model has learnt to do without may be None.
         """
-        self.require_cameras(rgb is not None, aux is not None)
-        # A one-camera model takes its own frame, or the only one where its data named no camera.
-        if (only := self.cameras.only) == "rgb":
-            rgb, aux = aux if rgb is None else rgb, None
-        elif only == "aux":
-            rgb, aux = None, rgb if aux is None else aux
-        rgb, aux = (self.cameras.prepare_one if rgb is None or aux is None else self.cameras.prepare)(
-            rgb, aux
-        )
-        (found,) = self.predictor.predict(self.params, [Example.unlabelled(rgb, aux)], self._canvases)
-        counted = int(found.count) if found.points is None else found.found
-        boxes, scores, points = (
-            None if rows is None else rows[:counted] for rows in (found.boxes, found.scores, found.points)
-        )
-        return Result(found.count, found.density, boxes, scores, points, counted, rgb=rgb, aux=aux, only=only)
+        for source in (rgb, aux):
+            if isinstance(source, str) and addresses.is_live(source):
+                raise InputError(f"{addresses.shown(source)} is a live camera. Use model.stream for that.")
+        return Watch(self, lone=self._stale).predict(rgb, aux)
 
-    def nothing(self, size: tuple[int, int]) -> Result:
-        """The answer where no camera is usable."""
-        outputs, black = self.predictor.OUTPUTS, np.zeros((*size, 3), np.uint8)
+    @property
+    def reads(self) -> tuple[str, ...]:
+        """The cameras that reach the network."""
+        stream = self.cameras.only or self.predictor.network.fusion
+        return (stream,) if stream in NAMES else NAMES
+
+    def works_with(self, cameras: Collection[str]) -> bool:
+        """Whether it has learnt to do without all the others."""
+        absent = [name for name in self.reads if name not in cameras]
+        return len(absent) < len(self.reads) and all(name in self.cameras.optional for name in absent)
+
+    def view(self, rgb: Any, aux: Any, size: tuple[int, int] | None = None) -> View:
+        # A one-camera model takes its own frame, or the only one where its data named no camera.
+        if self.cameras.unnamed:
+            rgb = aux = aux if rgb is None else rgb
+        only = self.cameras.only
+        return self.cameras.view(None if only == "aux" else rgb, None if only == "rgb" else aux, size)
+
+    def run(self, frames: Mapping[str, Image]) -> Prediction:
+        """The network's answer. A camera that is not among the frames is black, as it was in training."""
+        some = next(iter(frames.values()))
+        pair = Example.unlabelled(
+            *(frames[name] if name in frames else np.zeros_like(some) for name in NAMES)
+        )
+        return self.predictor.predict(self.params, [pair], self._canvases)[0]
+
+    def nobody(self, size: tuple[int, int]) -> Prediction:
         shapes = {
             "density": (-(-size[0] // STRIDE), -(-size[1] // STRIDE)),
             "all_boxes": (0, 4),
@@ -83,9 +104,21 @@ class Model(StoredModel):
             "all_points": (0, 2),
         }
         density, boxes, scores, points = (
-            np.zeros(shape, np.float32) if name in outputs else None for name, shape in shapes.items()
+            np.zeros(shape, np.float32) if name in self.predictor.OUTPUTS else None
+            for name, shape in shapes.items()
         )
-        return Result(None, density, boxes, scores, points, rgb=black, aux=black, only=self.cameras.only)
+        return Prediction(0, density, boxes, scores, points)
+
+    def result(self, answer: Prediction | None, view: View) -> Result:
+        """Keeps the boxes or points that count."""
+        found = answer or self.nobody(view.rgb.shape[:2])
+        counted = int(found.count) if found.points is None else found.found
+        boxes, scores, points = (
+            None if rows is None else rows[:counted] for rows in (found.boxes, found.scores, found.points)
+        )
+        count = None if answer is None else found.count
+        result = Result(count, found.density, boxes, scores, points, counted, rgb=view.rgb, aux=view.aux)
+        return dataclasses.replace(result, only=self.cameras.only, warnings=view.warnings)
 
     def with_threshold(self, score: float) -> Self:
         """The same model, which counts the boxes or points that reach this score."""

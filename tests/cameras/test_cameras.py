@@ -10,7 +10,7 @@ from rgbt_jax.cameras.cameras import Cameras
 from rgbt_jax.cameras.images import read_pixels
 from rgbt_jax.cameras.rig import Rig
 from rgbt_jax.errors import InputError
-from tests import trees
+from tests import streets, trees
 
 RGB, GREY = trees.frames(2)
 
@@ -109,13 +109,6 @@ def test_depth_in_another_unit_is_refused():
         Cameras("depth", high=20000).prepare(RGB, np.full(trees.SIZE, 4.5))
 
 
-def test_a_model_of_grey_frames_takes_the_brightness_of_false_colour():
-    colour = cv2.applyColorMap(GREY, cv2.COLORMAP_INFERNO)[..., ::-1]
-    np.testing.assert_array_equal(Cameras.fit([colour]).prepare(RGB, colour)[1], colour)
-    grey = Cameras.fit([GREY]).prepare(RGB, colour)[1]
-    np.testing.assert_allclose(grey[..., 1], colour @ [0.299, 0.587, 0.114], atol=1)
-
-
 def centre_of_mass(image):
     rows, columns = np.indices(image.shape[:2]) + 0.5
     return [np.average(axis, weights=image[..., 0]) for axis in (columns, rows)]
@@ -173,3 +166,25 @@ def test_real_thermal_frames_survive_a_narrow_16_bit_range(real_data):
         restored = cameras.prepare(frame, np.rint(6743 + 1.3 * frame).astype(np.uint16))[1]
         errors.append(np.abs(restored[..., 0] - frame).mean())
     assert np.median(errors) < 3
+
+
+@pytest.mark.parametrize("side", [30, 120])
+@pytest.mark.parametrize("heat", [2, 40])
+@pytest.mark.parametrize("blur", [0.5, 4])
+def test_a_large_hot_object_does_not_dim_people(side, heat, blur):
+    rgb, aux = streets.street(people=[(250, 180)])
+    hot = np.zeros(aux.shape)
+    hot[20 : 20 + side, 20 : 20 + side] = heat * streets.PERSON
+    raw = 7000 + 3.3 * np.maximum(aux, cv2.GaussianBlur(hot, (0, 0), blur))
+    seen = Cameras("stretch").prepare(rgb, raw.astype(np.uint16))[1][..., 0]
+    assert seen[195, 256] > 200 > 80 > np.median(seen[170:])
+
+
+@pytest.mark.parametrize("width", [6, 40])
+@pytest.mark.parametrize("road", [130, 180])
+def test_somebody_on_a_warm_road_stays_brighter_than_it(width, road):
+    rgb, aux = streets.street(people=())
+    aux[180:] = road
+    aux[170:230, 100 : 100 + width] = streets.PERSON
+    seen = Cameras("stretch").prepare(rgb, 7000 + 3 * aux.astype(np.uint16))[1][..., 0]
+    assert seen[200, 103] - seen[200, 200] > 50
