@@ -19,7 +19,8 @@ _LEAST_MATCH = 13
 _LEAST_PROMINENCE = 6  # over the median score. Unrelated walls and windows match a little at many shifts.
 # Single frames of aligned cameras stray by about a third of this, and their median by less.
 _STRAY = 8 / 480
-_SMALLEST_SHIFT = 4 / 480
+# Parallax moves the match by a few pixels for a while, so a sudden change must be larger.
+_SMALLEST_SHIFT, _SMALLEST_KNOCK = 4 / 480, 5.5 / 480
 _LEAST_AGREEING = 0.8
 _FEWEST_FRAMES, _RECENT_FRAMES, _MOST_FRAMES = 4, 6, 64
 
@@ -96,16 +97,24 @@ class Drift:
             return
         self._seen.append(np.subtract(shift, self._trained))
         recent = list(self._seen)[-_RECENT_FRAMES:]
-        if in_order and len(self._seen) > _RECENT_FRAMES and _agree_on_another(recent, self.shift):
+        if (
+            in_order
+            and len(self._seen) > _RECENT_FRAMES
+            and _agree_on_another(recent, self.shift, _SMALLEST_KNOCK)
+        ):
             self._seen.clear()  # It has just been knocked, or put back.
             self._seen.extend(recent)
-        self.shift = np.median(self._seen, axis=0) * _agree_on_another(list(self._seen), np.zeros(2))
+        self.shift = np.median(self._seen, axis=0) * _agree_on_another(
+            list(self._seen), np.zeros(2), _SMALLEST_SHIFT
+        )
 
 
-def _agree_on_another(shifts: Sequence[Float[np.ndarray, " 2"]], than: Float[np.ndarray, " 2"]) -> bool:
+def _agree_on_another(
+    shifts: Sequence[Float[np.ndarray, " 2"]], than: Float[np.ndarray, " 2"], least: float
+) -> bool:
     middle = np.median(shifts, axis=0)
     to_middle, to_other = (np.linalg.norm(np.subtract(shifts, place), axis=1) for place in (middle, than))
-    apart = np.linalg.norm(middle - than) > max(_SMALLEST_SHIFT, _STRAY / len(shifts) ** 0.5)
+    apart = np.linalg.norm(middle - than) > least
     agreeing = np.mean((to_middle < to_other) & (to_middle < _STRAY))
     return bool(len(shifts) >= _FEWEST_FRAMES and apart and agreeing >= _LEAST_AGREEING)
 

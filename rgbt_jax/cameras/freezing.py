@@ -20,10 +20,11 @@ from rgbt_jax.examples import Image
 _STILL = 3.5
 _RECODED = 20  # A key frame changes a frozen picture by up to this.
 _MOVED = 25
-_WALKING = 60
 _SHORT_HOLD = 4  # frames: a 9 Hz camera beside a 30 Hz one
 _GRACE = 0.15  # seconds, until a camera has shown its rhythm
-_LIVELY_FRAMES = 3
+# Of a camera's last few new pictures: the largest change, and the share of the picture that changed at all.
+_RECENT = 6
+_LIVE, _BUSY = (7, 0.02), (_MOVED, 0.1)
 
 
 def _change(before: Grid, after: Grid) -> float:
@@ -45,20 +46,19 @@ class _Camera:
     def __init__(self, hold: _Hold) -> None:
         self._hold, self._last, self._last_change = hold, hold.grid, 0.0
         self._holds: collections.deque[int] = collections.deque(maxlen=64)
-        # Of each of the last new pictures: its largest change, and whether a sensor's noise came with it.
-        self._changes: collections.deque[tuple[float, bool]] = collections.deque(maxlen=_LIVELY_FRAMES)
+        self._changes: collections.deque[tuple[float, float]] = collections.deque(maxlen=_RECENT)
 
     def frozen(self, grid: Grid, others: list[Grid], time: float | None) -> bool:
         hold, change = self._hold, _change(self._last, grid)
         # An encoder goes on refining a picture that has just stopped.
-        stopped = change < min(_RECODED, self._last_change / 4) and hold.frames == 1 and self._lively()
+        stopped = change < min(_RECODED, self._last_change / 4) and hold.frames == 1 and self._was(_BUSY)
         recoded = hold.frozen and self._last_change <= _STILL
         if (change <= _STILL or stopped or recoded) and _change(hold.grid, grid) <= _RECODED:
             hold.frames += 1
             hold.frozen = hold.frozen or (self._overdue(time) and self._left_behind(others))
         else:
             self._holds.append(hold.frames)
-            self._changes.append((change, change == np.inf or np.mean(grid != self._last) > 0.2))
+            self._changes.append((change, 1 if change == np.inf else float(np.mean(grid != self._last))))
             self._hold = _Hold(grid, others, time)
         self._last, self._last_change = grid, change
         return self._hold.frozen
@@ -71,15 +71,15 @@ class _Camera:
         longest = max([usual, *(frames for frames in holds if frames <= _SHORT_HOLD)])
         return self._hold.frames > longest + (usual > 1)
 
-    def _lively(self) -> bool:
-        """Whether it stopped in the middle of a movement."""
-        return sum(change > _MOVED and noisy for change, noisy in self._changes) == _LIVELY_FRAMES
+    def _was(self, least: tuple[float, float]) -> bool:
+        return bool(self._changes) and bool((np.median(self._changes, axis=0) > least).all())
 
     def _left_behind(self, others: list[Grid]) -> bool:
+        if len(self._changes) == _RECENT and self._was(_BUSY):
+            return True  # It stopped in the middle of a movement.
         # A picture that had come to rest by itself may be of a still scene, with leaves moving in the other.
-        change, noisy = self._changes[-1] if self._changes else (np.inf, True)
         moved = any(_change(*pair) > _MOVED for pair in zip(self._hold.others, others, strict=False))
-        return self._lively() or (moved and (noisy or change > _WALKING))
+        return moved and (self._was(_LIVE) or len(self._changes) < _RECENT)
 
 
 class Freezes:
