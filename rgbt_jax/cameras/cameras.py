@@ -1,8 +1,6 @@
 """The one way from raw frames to a model's input, for training, evaluation, prediction and video."""
 
 import dataclasses
-import functools
-import logging
 import math
 from collections.abc import Iterable
 from typing import Any, Self
@@ -201,16 +199,6 @@ class Cameras:
         scaled = levels.scale_visible(pixels, self.rgb_white)
         if self.thermal == "rgb" and (palette := palette_of(scaled)) and palette.fits:
             return palette.levels(scaled)
-        if self.rgb_white == 4095 and pixels.max() > 2 * 4095:
-            _warn_once(
-                "The RGB frames hold values far above the 12 bits of the training frames, and are clipped. "
-                "Convert them to 8 bits."
-            )
-        elif self.rgb_white == 255 and scaled.dtype != np.uint8 and 255 < pixels.max() <= 4095:
-            _warn_once(
-                "The RGB frames are read as 16-bit, and are very dark. If they hold 10 or 12 bits, "
-                "convert them to 8 bits."
-            )
         return scaled
 
     def scale_aux(self, pixels: Pixels, name: str, palette: Palette | None = None) -> Pixels:
@@ -287,8 +275,3 @@ def _in_colour(pixels: Pixels) -> bool:
 
 def _three_channels(pixels: Pixels) -> Image:
     return cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB) if pixels.ndim == 2 else pixels
-
-
-@functools.cache
-def _warn_once(message: str) -> None:
-    logging.getLogger(__name__).warning(message)

@@ -31,6 +31,14 @@ def _change(before: Grid, after: Grid) -> float:
     return float(np.abs(cv2.blur(after - before, (2, 2))).max()) if before.shape == after.shape else np.inf
 
 
+def _moved(before: Grid, after: Grid) -> bool:
+    """By more than a change of exposure or of polarity explains."""
+    if before.shape != after.shape:
+        return True
+    before, after = before - before.mean(), after - after.mean()
+    return _change(before * (before * after).mean() / (before.var() + 1e-6), after) > _MOVED
+
+
 @dataclasses.dataclass
 class _Hold:
     """A picture, for as long as a camera has shown it."""
@@ -54,7 +62,7 @@ class _Camera:
         stopped = change < min(_RECODED, self._last_change / 4) and hold.frames == 1 and self._was(_BUSY)
         recoded = hold.frozen and self._last_change <= _STILL
         if (change <= _STILL or stopped or recoded) and _change(hold.grid, grid) <= _RECODED:
-            hold.frames += 1
+            hold.frames, hold.others = hold.frames + 1, hold.others or others
             hold.frozen = hold.frozen or (self._overdue(time) and self._left_behind(others))
         else:
             self._holds.append(hold.frames)
@@ -75,10 +83,10 @@ class _Camera:
         return bool(self._changes) and bool((np.median(self._changes, axis=0) > least).all())
 
     def _left_behind(self, others: list[Grid]) -> bool:
-        if len(self._changes) == _RECENT and self._was(_BUSY):
-            return True  # It stopped in the middle of a movement.
+        if self._hold.time is not None and len(self._changes) == _RECENT and self._was(_BUSY):
+            return True  # It stopped in the middle of a movement. In a folder, that may be a file's copy.
         # A picture that had come to rest by itself may be of a still scene, with leaves moving in the other.
-        moved = any(_change(*pair) > _MOVED for pair in zip(self._hold.others, others, strict=False))
+        moved = any(_moved(*pair) for pair in zip(self._hold.others, others, strict=False))
         return moved and (self._was(_LIVE) or len(self._changes) < _RECENT)
 
 

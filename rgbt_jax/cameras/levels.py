@@ -46,7 +46,7 @@ def visible_scale(frames: Iterable[Pixels]) -> float:
 
 
 def scale_visible(pixels: Pixels, white: float) -> Pixels:
-    """Divides by `white`, the `visible_scale` of the training frames, or where that is 255 by the type's own.
+    """Divides by `white`, the `visible_scale` of the training frames, unless this frame has another.
 
     A `white` of 0 takes the smallest usual scale that holds this one frame, as the first release did.
     """
@@ -57,10 +57,19 @@ def scale_visible(pixels: Pixels, white: float) -> Pixels:
     if not white:
         white = _first_to_hold(pixels, (1, 255, 4095))
     elif white == 255:
-        white = _first_to_hold(pixels, (1, 255) if floats else ())
+        white = _first_to_hold(pixels, (1, 255)) if floats else 65535
+        if white == 65535:
+            white = _first_to_hold(_bulk(pixels), (1023, 4095))
     elif floats and _first_to_hold(pixels, (1,)) == 1:
         white = 1
+    elif _bulk(pixels).max() > 2 * white:
+        white = 65535
     return np.clip(pixels * (255 / white), 0, 255)
+
+
+def _bulk(pixels: Pixels) -> Pixels:
+    """Without single bright pixels, which must not change a frame's scale."""
+    return cv2.medianBlur(np.ascontiguousarray(pixels[::2, ::2]), 3)
 
 
 def _first_to_hold(pixels: Pixels, scales: tuple[int, ...]) -> int:

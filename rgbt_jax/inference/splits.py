@@ -11,7 +11,7 @@ from rgbt_jax.predictions import Prediction
 
 
 def watch_split(model: Model, split: Split) -> tuple[list[Prediction], list[str]]:
-    """Also the findings. A frame that gets no count is scored as one in which nobody was found."""
+    """Also what the user should hear of the frames."""
 
     def view(index: int) -> View:
         example = split[index]
@@ -20,8 +20,11 @@ def watch_split(model: Model, split: Split) -> tuple[list[Prediction], list[str]
     watch = Watch(
         model, map(view, np.unique(np.linspace(0, len(split) - 1, MOST_SAMPLED).astype(int)).tolist())
     )
-    predictions = [
-        watch.answer(view(index))[0] or model.nobody(labels.size)
-        for index, labels in enumerate(tqdm(split.labels, "evaluate", leave=False, disable=None))
+    answers = [
+        watch.answer(view(index))[0]
+        for index in tqdm(range(len(split)), "evaluate", leave=False, disable=None)
     ]
-    return predictions, watch.findings()
+    findings = watch.findings()
+    if uncounted := sum(answer is None for answer in answers):
+        findings.append(f"{uncounted} frames get no count, and are scored as if nobody was found.")
+    return [answer or model.nobody(x.size) for answer, x in zip(answers, split.labels, strict=True)], findings

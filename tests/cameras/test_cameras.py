@@ -76,7 +76,13 @@ def test_one_bright_pixel_does_not_rescale_a_wide_rgb_frame(white):
     brighter = frame.copy()
     brighter[0, 0] = 6000
     levels = [Cameras(rgb_white=white).prepare(image, GREY)[0][5, 5, 0] for image in (frame, brighter)]
-    assert levels == pytest.approx([1001 * 255 / (4095 if white == 4095 else 65535)] * 2)
+    assert levels == pytest.approx([1001 * 255 / max(white, 1023)] * 2)
+
+
+@pytest.mark.parametrize(("white", "bits"), [(255, 10), (255, 12), (255, 16), (4095, 16)])
+def test_rgb_of_another_bit_depth_than_in_training_keeps_its_brightness(white, bits):
+    wide = (RGB * ((2**bits - 2) / 255)).astype(np.uint16)
+    np.testing.assert_allclose(Cameras(rgb_white=white).prepare(wide, GREY)[0], RGB, atol=0.5)
 
 
 def test_settings_stored_without_an_rgb_scale_keep_the_scale_of_each_frame():

@@ -248,6 +248,12 @@ def test_a_still_scene_that_repeats_in_both_cameras_is_not_frozen():
     assert not flagged([0] * 20, [0] * 20)
 
 
+def test_a_copy_of_a_pair_or_another_exposure_of_it_is_not_frozen():
+    watch, (rgb, aux) = Watch(model()), STREETS[7]
+    pairs = [*STREETS[:8], (rgb, aux), (rgb // 2, aux), (rgb // 2, 255 - aux)]
+    assert not any(watch.predict(*pair).warnings for pair in pairs)
+
+
 def test_one_camera_that_stops_in_the_middle_of_a_movement_gives_no_count():
     watch = Watch(model(only="aux"))
     counts = [watch.predict(None, WALK[min(step, 6)][1], step / 30).count for step in range(10)]
