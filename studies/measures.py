@@ -1,12 +1,9 @@
-"""Scores a trained model on `val`, as the frames are and under each fault of a camera."""
+"""Further scores of a trained model, for the rows of the study."""
 
-import argparse
 import dataclasses
 
 import numpy as np
 
-import rgbt_jax
-from rgbt_jax.datasets.dataset import open_dataset
 from rgbt_jax.datasets.generated import Scenes
 from rgbt_jax.examples import Split
 from rgbt_jax.pipeline.augment import crop
@@ -25,9 +22,12 @@ def under_faults(model, split):
     return {name: _score(model, _changed(split, fault)) for name, fault in _FAULTS.items()}
 
 
-def without_undo_drift(model, split):
-    predictor = model.predictor.replace(network=model.predictor.network.clone(undo_drift=False))
-    return {"without_undo_drift": _score(dataclasses.replace(model, predictor=predictor), split)}
+def by_lighting(model, split):
+    lightings = np.array([labels.lighting for labels in split.labels])
+    return {
+        name: _score(model, split.select(np.flatnonzero(lightings == name)))
+        for name in sorted(set(lightings))
+    }
 
 
 def by_crowd_size(model, _):
@@ -71,18 +71,3 @@ def against_quarters(model, split):
     whole = np.array([found.count for found in predict_split(model.predictor, model.params, split)])
     summed = np.sum([counts(row, column) for row, column in np.ndindex(2, 2)], axis=0)
     return {"quarters": float(np.abs(whole - summed).mean() / whole.mean())}
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model")
-    parser.add_argument("--data", required=True, help="a folder with a val split")
-    args = parser.parse_args()
-    model = rgbt_jax.load(args.model)
-    split = open_dataset("folder", args.data, cameras=model.cameras).splits["val"]
-    for name, figure in ({"score": _score(model, split)} | under_faults(model, split)).items():
-        print(f"{name:12} {figure:.3f}")
-
-
-if __name__ == "__main__":
-    main()

@@ -4,7 +4,7 @@ import dataclasses
 
 from rgbt_jax.configs.loading import load_config
 from rgbt_jax.training.optimizers import Recipe
-from studies.measures import CROWDS, against_quarters, by_crowd_size, under_faults, without_undo_drift
+from studies.measures import CROWDS, against_quarters, by_crowd_size, by_lighting, under_faults
 
 
 @dataclasses.dataclass(frozen=True)
@@ -16,6 +16,8 @@ class Row:
     changes: dict = dataclasses.field(default_factory=dict)
     seeds: int = 2
     measures: tuple = ()  # of studies/measures.py: each takes the model and the scored split
+    folder: str = ""  # another dataset, beside MSRS's folder
+    labelled: int = 0  # if not 0, only this many training frames are used
 
     def config(self, seed):
         config = load_config(self.preset)
@@ -26,7 +28,10 @@ class Row:
 
 
 _SHORT_COUNT = {"train.steps": 400}
-_SHORT_DETECT = {"train.steps": 300, "model.undo_drift": False}
+_SHORT_DETECT = {"train.steps": 300}
+_SHORT = {"train.steps": 950, "eval_every": 0}
+_FOLD = {"train.steps": 1200, "eval_every": 0, "data.folds": 5}
+_THERMAL = {"model.fusion": "aux"}
 _PAPER_RECIPE = {
     "data.batch_size": 1,
     "data.augment": load_config("rgbtcc").data.augment.to_dict(),
@@ -53,8 +58,20 @@ _DETECTORS = {
 }
 
 ROWS = (
-    Row("VGG counter", "own_count:vgg", "val", seeds=3, measures=(under_faults, against_quarters)),
-    Row("VGG detector", "own_detect:vgg", "val", measures=(under_faults, without_undo_drift)),
+    Row("MSRS", "own_detect", "val", measures=(by_lighting,)),
+    Row("HIT-UAV", "own_detect", "val", folder="hit_uav"),
+    Row("MSRS, short", "own_detect", "val", _SHORT, measures=(by_lighting,)),
+    Row("HIT-UAV, short", "own_detect", "val", _SHORT, folder="hit_uav"),
+    Row("MSRS, short, thermal alone", "own_detect", "val", _SHORT | _THERMAL, measures=(by_lighting,)),
+    *(Row(f"MSRS, short, {pairs} pairs", "own_detect", "val", _SHORT, labelled=pairs) for pairs in (20, 50)),
+    Row("MSRS", "own_count", "val", measures=(by_lighting,)),
+    Row("Beijing BRT", "own_count", "val", folder="beijing_brt"),
+    *(
+        Row(f"UCF_CC_50, fold {fold}", "own_count", "val", _FOLD | {"data.fold": fold}, 1, folder="ucf_cc_50")
+        for fold in range(5)
+    ),
+    Row("Both cameras", "own_count", "generated", _SHORT_COUNT, measures=(by_crowd_size,)),
+    Row("Thermal alone", "own_count", "generated", _SHORT_COUNT | _THERMAL),
     *(
         Row(name, "own_count:vgg", "held_out", _SHORT_COUNT | changes, seeds=3 if name == "MAT" else 2)
         for name, changes in _COUNTERS.items()

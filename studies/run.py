@@ -1,6 +1,7 @@
 """Trains the rows of studies/rows.py and prints their tables. The same command again resumes."""
 
 import argparse
+import dataclasses
 import itertools
 import json
 import multiprocessing
@@ -14,7 +15,11 @@ from rgbt_jax.cli.process import allocator_settings, tune_process
 
 
 def record_path(out, row, seed):
-    return out / "_".join([row.data, *re.findall(r"\w+", row.name.lower()), str(seed)]) / "figures.json"
+    return (
+        out
+        / "_".join([*re.findall(r"\w+", f"{row.preset} {row.data} {row.name}".lower()), str(seed)])
+        / "figures.json"
+    )
 
 
 def _take_cores(shares):
@@ -29,7 +34,7 @@ def _finish(row, seed, args):
 
     config, record = row.config(seed), record_path(args.out, row, seed)
     if row.data != "generated":
-        config.data.root = args.data
+        config.data.root = str(args.data.parent / row.folder if row.folder else args.data)
     write_json(record, run_trial(config, row, record.parent))
 
 
@@ -45,7 +50,7 @@ def _train(trials, args):
 
 def tables(rows, out):
     """In Markdown, one for each kind of data and task: the mean and the standard deviation over seeds."""
-    for (data, _), members in itertools.groupby(rows, lambda row: (row.data, row.preset.split(":")[0])):
+    for (data, _), members in itertools.groupby(rows, lambda row: (row.data, row.preset.split(",")[0])):
         runs = {
             row.name: [json.loads(record_path(out, row, seed).read_bytes()) for seed in range(row.seeds)]
             for row in members
@@ -66,9 +71,15 @@ def _spread(values):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", required=True, help="a folder with train/ and val/, labelled with boxes")
+    parser.add_argument(
+        "--data",
+        type=Path,
+        required=True,
+        help="MSRS, with train/ and val/. The other datasets lie beside it.",
+    )
     parser.add_argument("--out", type=Path, default=Path("runs/study"))
     parser.add_argument("--only", default="", help="a pattern for 'PRESET DATA NAME', such as 'detect|MAT$'")
+    parser.add_argument("--seeds", type=int, default=3, help="the most for any row")
     parser.add_argument("--jobs", type=int, default=1, help="runs at once; on a CPU, one for each core")
     args = parser.parse_args()
     os.environ.update(allocator_settings())
@@ -76,6 +87,7 @@ def main():
     from studies.rows import ROWS
 
     rows = [row for row in ROWS if re.search(args.only, f"{row.preset} {row.data} {row.name}")]
+    rows = [dataclasses.replace(row, seeds=min(row.seeds, args.seeds)) for row in rows]
     # Seed by seed, so that later seeds find their programs compiled.
     trials = sorted(((row, seed) for row in rows for seed in range(row.seeds)), key=lambda trial: trial[1])
     _train([trial for trial in trials if not record_path(args.out, *trial).exists()], args)

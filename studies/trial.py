@@ -3,6 +3,8 @@
 import dataclasses
 import time
 
+import numpy as np
+
 import rgbt_jax
 from rgbt_jax.experiment.run import Run
 from rgbt_jax.experiment.start import dataset_for
@@ -16,6 +18,10 @@ def run_trial(config, row, workdir):
     dataset = dataset_for(config.data)
     if row.data == "held_out":
         dataset = dataclasses.replace(dataset, splits=held_out(dataset.splits["train"]))
+    if row.labelled:
+        train = dataset.splits["train"]
+        chosen = np.linspace(0, len(train) - 1, row.labelled).astype(int).tolist()
+        dataset = dataclasses.replace(dataset, splits=dataset.splits | {"train": train.select(chosen)})
     run = Run(config, workdir, Devices(), dataset)
     results = run.finish(report=False)
     scored = "test" if "test" in results else "val"

@@ -36,9 +36,8 @@ def for_streams(config: ConfigDict, dataset: Dataset) -> tuple[ConfigDict, Datas
     else:
         absent = {labels.missing for labels in dataset.splits["train"].labels}
         optional = tuple(name for name in _CAMERAS if config.data.augment[f"drop_{name}"] or name in absent)
-    return config, dataclasses.replace(
-        dataset, cameras=dataclasses.replace(dataset.cameras, optional=optional)
-    )
+    cameras = dataclasses.replace(dataset.cameras, optional=optional).accustomed_to(dataset.splits["train"])
+    return config, dataclasses.replace(dataset, cameras=cameras)
 
 
 def augmentation_for(config: ConfigDict) -> Augmentation:

@@ -5,6 +5,7 @@ They are written with reshapes, because on a CPU the gradients of XLA's strided 
 
 import functools
 
+import jax
 import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Float
@@ -12,17 +13,39 @@ from jaxtyping import Array, Float
 from rgbt_jax.ops.convolution import plain_convolution
 from rgbt_jax.structures import FeatureMap
 
+Kernel = Float[Array, "size size inputs outputs"]
+_LAYOUT = "NHWC", "HWIO", "NHWC"
 
-def halving_conv(x: FeatureMap, kernel: Float[Array, "size size inputs outputs"]) -> FeatureMap:
+
+def halving_conv(x: FeatureMap, kernel: Kernel) -> FeatureMap:
     """Padded with zeros, as PyTorch's is with a padding of half the kernel."""
     size = len(kernel)
-    if size > 3 or plain_convolution.value:
-        padding, layout = [(size // 2,) * 2] * 2, ("NHWC", "HWIO", "NHWC")
-        return lax.conv_general_dilated(x, kernel, (2, 2), padding, dimension_numbers=layout)
+    if plain_convolution.value:
+        return _strided(x, kernel)
+    if size > 3:
+        return _large(x, kernel)
     taps = slice(1 - size // 2, 2 + size // 2)
     patches = jnp.concatenate([tap for row in _taps(x, 1)[taps] for tap in _taps(row, 2)[taps]], -1)
     product = patches.reshape(-1, patches.shape[-1]) @ kernel.reshape(-1, kernel.shape[-1])
     return product.reshape(*patches.shape[:3], -1)
+
+
+def _strided(x: FeatureMap, kernel: Kernel) -> FeatureMap:
+    return lax.conv_general_dilated(
+        x, kernel, (2, 2), [(len(kernel) // 2,) * 2] * 2, dimension_numbers=_LAYOUT
+    )
+
+
+def _by_patches(x: FeatureMap, kernel: Kernel) -> FeatureMap:
+    """The same as a matrix product, for the gradient."""
+    picks = jnp.eye(kernel[..., 0].size, dtype=x.dtype).reshape(*kernel.shape[:3], -1)
+    patches = _strided(x, picks)
+    product = patches.reshape(-1, patches.shape[-1]) @ kernel.reshape(-1, kernel.shape[-1])
+    return product.reshape(*patches.shape[:3], -1)
+
+
+_large = jax.custom_jvp(_strided)
+_large.defjvp(lambda inputs, tangents: (_strided(*inputs), jax.jvp(_by_patches, inputs, tangents)[1]))
 
 
 def halving_pool(x: FeatureMap) -> FeatureMap:

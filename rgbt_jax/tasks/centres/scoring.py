@@ -22,6 +22,10 @@ class PointScoring(CountScoring):
         return super().score(predictions, split) | {"precision": precision, "recall": recall}
 
     @staticmethod
+    def headline(scores: Scores) -> dict[str, float]:
+        return CountScoring.headline(scores) | {name: scores[name] for name in ("precision", "recall")}
+
+    @staticmethod
     def lines(title: str, scores: Scores) -> list[str]:
         points = (
             f"  Of the points, {scores['precision']:.1%} are on a person (precision), and they find "
