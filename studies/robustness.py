@@ -110,7 +110,7 @@ def answers(model, examples, case, change):
     ]
     labels = [scaled(example).labels for example in examples]
     predictions = [answer or model.nobody(each.size) for (answer, _), each in zip(found, labels, strict=True)]
-    return predictions, [view.warnings for _, view in found], labels
+    return predictions, [(*view.warnings, *["no count"] * (not answer)) for answer, view in found], labels
 
 
 def count_error(predictions, labels, lighting=""):

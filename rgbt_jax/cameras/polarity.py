@@ -10,8 +10,7 @@ from rgbt_jax.examples import Image
 
 # A frame's look and the model's evidence add up to this before a frame is inverted.
 _CONVINCING = 2.5
-_PLAIN_LOOK = 3.0
-_AS_TRAINED = 0.5
+_SLIGHT_LOOK, _PLAIN_LOOK = 0.5, 3.0
 _EVIDENCE_WEIGHT, _MOST_EVIDENCE = 3.0, 2.0
 _TRIALS, _FRAMES_BETWEEN_TRIALS = 4, 30
 
@@ -49,7 +48,7 @@ class Polarity:
         doubt = self._doubt(frame)
         if self._trials and abs(doubt - np.mean(self._trials, axis=0)[0]) > _PLAIN_LOOK:
             self._trials.clear()  # The camera has been switched, or this is another one.
-        if doubt < -_AS_TRAINED and not self._verdict():
+        if doubt < (_SLIGHT_LOOK if self._trained is None else -_SLIGHT_LOOK) and not self._verdict():
             return False
         if self.settled:
             self._untried += 1
