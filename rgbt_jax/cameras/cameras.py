@@ -1,5 +1,6 @@
 """The one way from raw frames to a model's input, for training, evaluation, prediction and video."""
 
+import collections
 import dataclasses
 import math
 from collections.abc import Iterable
@@ -9,7 +10,7 @@ import cv2
 import numpy as np
 from jaxtyping import Float
 
-from rgbt_jax.cameras import drift, four_channels, levels
+from rgbt_jax.cameras import drift, four_channels, health, levels
 from rgbt_jax.cameras.images import ImageSource, Pixels, Size, name_of, read_pixels, size_of
 from rgbt_jax.cameras.palettes import Palette, palette_of
 from rgbt_jax.cameras.polarity import lean, usual_polarity
@@ -20,8 +21,9 @@ from rgbt_jax.examples import Image, Split
 NAMES = ("rgb", "aux")
 SCALINGS = ("eight_bit", "stretch", "depth")
 # The first release stored none of these, and an absent one stands for what it did.
-_LATER_FIELDS = ("only", "unnamed", "rgb_white")
+_LATER_FIELDS = ("only", "unnamed", "rgb_white", "bare")
 _FRAMES_TO_LEARN_FROM = 48
+_BARE_SHARE = 0.7
 
 
 @dataclasses.dataclass(frozen=True)
@@ -58,6 +60,7 @@ class Cameras:
     # Of the training frames, where that is known: see `accustomed_to`.
     polarity: int | None = None
     shift: drift.Shift | None = None
+    bare: tuple[str, ...] = ()  # the cameras that show nothing but people
 
     @classmethod
     def fit(
@@ -87,10 +90,12 @@ class Cameras:
         return cls("eight_bit", low, high, false_colour=np.mean(colours).item() > (0.5 if to_grey else 0))
 
     def accustomed_to(self, train: Split) -> Self:
-        """With the polarity and the alignment of these frames, to which prediction then brings any others."""
+        """With what is usual in these frames, which prediction then measures any others against."""
         chosen = np.unique(np.linspace(0, len(train) - 1, _FRAMES_TO_LEARN_FROM).astype(int)).tolist()
-        thermal, shifts = [], []
+        thermal, shifts, bare = [], [], collections.defaultdict(list)
         for example in map(train.__getitem__, chosen):
+            for name in set(NAMES) - {example.labels.missing}:
+                bare[name].append(health.is_bare(getattr(example, name), example.labels, name))
             if not example.labels.missing:
                 shifts.append(drift.shift_of(example.rgb, example.aux))
             # One grey camera that the data does not name may well be thermal.
@@ -99,7 +104,8 @@ class Cameras:
             elif example.labels.missing != "aux":
                 thermal.append(lean(self.covered(example.aux)))
         polarity = usual_polarity(thermal) if 2 * len(thermal) > len(chosen) else None
-        return dataclasses.replace(self, polarity=polarity, shift=drift.usual_shift(shifts))
+        names = tuple(name for name in NAMES if bare[name] and np.mean(bare[name]) > _BARE_SHARE)
+        return dataclasses.replace(self, polarity=polarity, shift=drift.usual_shift(shifts), bare=names)
 
     @property
     def thermal(self) -> str:
@@ -256,6 +262,7 @@ class Cameras:
             shift = None if shift is None else (float(shift[0]), float(shift[1]))
             if polarity not in (None, -1, 0, 1) or not all(abs(share) < 1 for share in shift or ()):
                 raise ValueError(polarity)
+            bare = tuple(stored.get("bare", ()))
         except (LookupError, TypeError, ValueError):
             raise InputError(
                 f"The stored camera settings are damaged or of a newer format: {str(stored)[:200]}. "
@@ -264,7 +271,7 @@ class Cameras:
         rig = None if rig is None else Rig.from_json(rig)
         unnamed = bool(stored.get("unnamed"))
         return cls(
-            scaling, low, high, false_colour, rig, zoom, optional, only, unnamed, white, polarity, shift
+            scaling, low, high, false_colour, rig, zoom, optional, only, unnamed, white, polarity, shift, bare
         )
 
 

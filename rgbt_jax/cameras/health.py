@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from jaxtyping import Float
 
-from rgbt_jax.examples import Image
+from rgbt_jax.examples import Image, Labels
 
 Grid = Float[np.ndarray, "rows columns"]
 
@@ -29,12 +29,15 @@ def detail(grid: Grid, reach: int = 15) -> Grid:
     return cv2.blur(grid, (2, 2)) - cv2.blur(grid, (reach, reach))
 
 
-def fault(image: Image, camera: str, depth: bool = False) -> str:
-    """One of "black", "saturated", "blank" and "noisy", or nothing for a frame that can be used."""
+def fault(image: Image, camera: str, bare: bool = False) -> str:
+    """One of "black", "saturated", "blank" and "noisy", or nothing for a frame that can be used.
+
+    A `bare` camera shows nothing when nobody is there, so only the plainest faults can be told from that.
+    """
     grid = grid_of(image)
-    # In depth, a bare floor is as flat as a fault, and holes are as speckled.
-    if depth or min(grid.shape) < _SMALLEST_JUDGED:
-        return "" if np.ptp(image[::2, ::2, 1]) else "blank" if depth else _flat(grid)
+    if bare or min(grid.shape) < _SMALLEST_JUDGED:
+        darkest, brightest = image[::2, ::2, 1].min(), image[::2, ::2, 1].max()
+        return "black" if brightest == 0 else "saturated" if darkest == 255 else ""
     details = detail(grid)
     sizes, rank = np.abs(details).ravel(), -4 * _HOT_PIXELS - 1
     clearest, noise = np.partition(sizes, rank)[rank], _noise(grid, grid_of(image, 1))
@@ -50,6 +53,20 @@ def fault(image: Image, camera: str, depth: bool = False) -> str:
     if (shapeless or noise > _MOST_NOISE[camera]) and noise > 0.8 * _noise(grid[:, 4:], grid[:, :-4]):
         return "noisy"
     return ""
+
+
+def is_bare(image: Image, labels: Labels, camera: str) -> bool:
+    """Whether the frame would pass for a fault without its people, as a plain floor does from above."""
+    reach = 0.15 * min(labels.size)
+    boxes = labels.boxes.xyxy if labels.boxes else np.hstack([labels.points - reach, labels.points + reach])
+    people = np.zeros(image.shape[:2], bool)
+    for left, top, right, bottom in np.add(boxes, (-3, -3, 3, 3)).clip(0).astype(int):
+        people[top:bottom, left:right] = True
+    if people.mean() > 0.7:
+        return False
+    rest, emptied = np.flatnonzero(~people), image.copy()
+    emptied[people] = image.reshape(-1, 3)[np.random.default_rng(0).choice(rest, people.sum())]
+    return bool(fault(emptied, camera))
 
 
 def _flat(grid: Grid) -> str:

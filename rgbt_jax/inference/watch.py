@@ -115,10 +115,12 @@ class Watch:
         cameras, frames, faults = self._model.cameras, {}, {}
         for name in self._model.reads:
             if name not in view.absent:
-                frame, second = getattr(view, name), name == "aux"
-                judged = cameras.covered(frame) if second else frame
-                if fault := health.fault(judged, name, depth=second and cameras.scaling == "depth"):
-                    faults[name] = fault
+                frame = getattr(view, name)
+                # In depth, a floor is as flat as a fault, holes are as speckled, and all holes are white.
+                depth = name == "aux" and cameras.scaling == "depth"
+                judged = cameras.covered(frame) if name == "aux" else frame
+                if fault := health.fault(judged, name, bare=depth or name in cameras.bare):
+                    faults[name] = "blank" if depth else fault
                 else:
                     frames[name] = frame
         return frames, faults

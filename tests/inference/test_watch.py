@@ -12,14 +12,14 @@ from rgbt_jax.cameras.cameras import Cameras
 from rgbt_jax.cameras.rig import Rig
 from rgbt_jax.cameras.video import Video
 from rgbt_jax.errors import InputError
-from rgbt_jax.examples import Example, Split
+from rgbt_jax.examples import BoxLabels, Example, Labels, Split
 from rgbt_jax.inference.model import Model
 from rgbt_jax.inference.splits import watch_split
 from rgbt_jax.inference.watch import Watch
 from rgbt_jax.predictions import Prediction
 from rgbt_jax.tasks.counting.prediction import CountPredictor
 from rgbt_jax.tasks.detection.prediction import BoxPredictor
-from tests import streets
+from tests import streets, trees
 
 RGB, AUX = streets.street()
 RNG = np.random.default_rng(0)
@@ -107,6 +107,18 @@ def test_depth_fails_only_where_it_is_all_holes():
         (),
         ("aux_blank",),
     ]
+
+
+def test_an_empty_frame_is_no_fault_where_training_showed_nothing_but_people():
+    def floor(boxes):
+        rgb, aux = Cameras().prepare(*trees.frames(0, streets.SIZE, boxes))
+        return Example(rgb, aux, Labels("", streets.SIZE, np.zeros((0, 2)), BoxLabels.of_people(boxes)))
+
+    busy, empty = floor(BOX), floor([])
+    bare = Cameras().accustomed_to(Split([busy.labels], lambda _: (busy.rgb, busy.aux))).bare
+    assert [model(bare=known).predict(empty.rgb, empty.aux).count for known in (bare, ())] == [0, None]
+    assert model(bare=bare).predict(empty.rgb, 0 * empty.aux).warnings == ("aux_black",)
+    assert not Cameras().accustomed_to(split_of(STREETS[:4])).bare
 
 
 def test_a_camera_that_the_network_does_not_read_cannot_fail():
