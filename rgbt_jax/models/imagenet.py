@@ -1,12 +1,14 @@
 """Weights from ImageNet: ResNet-18's, and VGG's, which are cut down to a narrower network where needed."""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 import safetensors.numpy
 
 from rgbt_jax.errors import InputError
+from rgbt_jax.models.downloads import published_weights
 from rgbt_jax.models.fusion import normalised
 from rgbt_jax.models.narrowing import Layer, narrowed_layers
 from rgbt_jax.structures import Pair, Params
@@ -33,18 +35,14 @@ def read_vgg(source: str) -> dict[str, Layer]:
 
 def _read(source: str) -> dict[str, np.ndarray]:
     try:
-        return safetensors.numpy.load_file(source if source.endswith(".safetensors") else _download(source))
+        return safetensors.numpy.load_file(source if source.endswith(".safetensors") else published_weights(source))
+    except InputError:
+        raise
     except (OSError, ValueError, safetensors.SafetensorError) as error:
         raise InputError(
             f"The ImageNet weights {source} cannot be read ({error}). Set the config's imagenet to a "
             'downloaded .safetensors file, or to "" to start from random weights.'
         ) from error
-
-
-def _download(repository: str) -> Path:
-    import huggingface_hub  # Slow to import, and most runs never need it.
-
-    return Path(huggingface_hub.hf_hub_download(repository, "model.safetensors"))
 
 
 def with_imagenet(backbone: Params, vgg: dict[str, Layer], source: str, sample: Pair, pools: int) -> Params:
@@ -87,12 +85,17 @@ def with_resnet(backbone: Params, source: str) -> Params:
         # Early fusion's first layer sees both cameras, and takes their mean.
         cameras = shape[2] // kernel.shape[2]
         kernel = np.tile(kernel, (1, 1, cameras, 1)) / np.float32(cameras)
-        gain = tensors[f"{norm}.weight"] / np.sqrt(tensors[f"{norm}.running_var"] + 1e-5)
+        gain, bias = frozen_norm(tensors, norm)
         # Filters of He's length, so that one learning rate suits every layer.
         lengths = np.maximum(np.sqrt(np.square(kernel).sum((0, 1, 2)) / 2), 1e-6)
-        bias = tensors[f"{norm}.bias"] - gain * tensors[f"{norm}.running_mean"]
         started[name] = {"kernel": kernel / lengths, "scale": gain * lengths, "bias": bias}
     return started
+
+
+def frozen_norm(tensors: Mapping[str, np.ndarray], name: str) -> tuple[np.ndarray, np.ndarray]:
+    """The gain and the bias that one of PyTorch's batch normalisations comes to in prediction."""
+    gain = tensors[f"{name}.weight"] / np.sqrt(tensors[f"{name}.running_var"] + 1e-5)
+    return gain, tensors[f"{name}.bias"] - gain * tensors[f"{name}.running_mean"]
 
 
 def _resnet_names(stage: int, layer: int) -> tuple[str, str]:

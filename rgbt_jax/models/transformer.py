@@ -1,6 +1,7 @@
-"""The pieces that MAT, CAT and MFT share."""
+"""The pieces that MAT, CAT, MFT and DETR share."""
 
 import math
+from collections.abc import Callable
 
 import einops
 import jax
@@ -53,8 +54,9 @@ class Attention(nn.Module):
 class FeedForward(nn.Module):
     hidden: int
     dtype: DTypeLike = jnp.float32
+    activation: Callable[[Tokens], Tokens] = nn.gelu
 
     @nn.compact
     def __call__(self, tokens: Tokens) -> Tokens:
-        hidden = nn.gelu(Dense(self.hidden, dtype=self.dtype, name="expand")(tokens))
+        hidden = self.activation(Dense(self.hidden, dtype=self.dtype, name="expand")(tokens))
         return Dense(tokens.shape[-1], dtype=self.dtype, name="contract")(hidden)

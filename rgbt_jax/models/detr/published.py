@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from rgbt_jax.models.detr.network import Detr
+from rgbt_jax.models.imagenet import frozen_norm
 from rgbt_jax.structures import Params
 
 Tensors = Mapping[str, np.ndarray]
