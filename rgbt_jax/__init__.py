@@ -43,7 +43,7 @@ def train_and_evaluate(config: "ConfigDict", workdir: str | Path) -> dict[str, A
 def load(
     path: str | Path, config: "ConfigDict | str | Path | None" = None, dtype: str = "auto"
 ) -> "StreamingModel":
-    """Opens a run folder, a model file or an exported ONNX file.
+    """Opens a run folder, a model file, an exported ONNX file, or the ready model "people".
 
     `config` is needed only for a model with your own fusion block.
     """
@@ -54,12 +54,12 @@ def load(
 
         return StreamingModel(**vars(read_exported(Path(path).expanduser(), dtype)))
 
-    from rgbt_jax.formats.model_file import read_model
+    from rgbt_jax.formats.model_file import open_model
     from rgbt_jax.ops.cards import require_working_card
 
     require_working_card()
     loaded = get_config(config) if isinstance(config, str | Path) else config
-    return StreamingModel(**vars(read_model(path, None if loaded is None else loaded.model.fusion, dtype)))
+    return StreamingModel(**vars(open_model(path, None if loaded is None else loaded.model.fusion, dtype)))
 
 
 def load_zones(source: str | Path | Mapping[str, Any]) -> "Zones":

@@ -1,3 +1,6 @@
+import contextlib
+
+from rgbt_jax.cli.main import main
 from pathlib import Path
 
 import pytest
@@ -29,3 +32,13 @@ def test_a_folder_named_by_a_number_is_not_a_device(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("1").mkdir()
     assert [is_live(source) for source in ("0", "1", "/dev/video2", "a.mp4")] == [True, False, True, False]
+
+
+@pytest.mark.parametrize(
+    "words", ["predict m --out=o --rbg=URL", "predict URL --out=o --rgb=/dev/video99", "URL", "label --rgb=URL --out=o"]
+)
+def test_a_mistyped_command_shows_no_password(words, capsys):
+    with contextlib.suppress(SystemExit):
+        main(words.replace("URL", "rtsp://admin:s3cret@127.0.0.1:9/a").split())
+    said = capsys.readouterr().err
+    assert said and "s3cret" not in said

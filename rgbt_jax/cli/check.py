@@ -30,10 +30,12 @@ def run(args: argparse.Namespace) -> None:
     from rgbt_jax.cameras.rig import Rig
     from rgbt_jax.datasets import inspection, sources
     from rgbt_jax.datasets.folders.options import FolderOptions
+    from rgbt_jax.datasets.model_labelled import labelling_rig
     from rgbt_jax.drawing.overlays import save_picture
     from rgbt_jax.drawing.sheets import contact_sheet
 
-    root, rig = args.folder.expanduser(), Rig.load(args.rig) if args.rig else None
+    root = args.folder.expanduser()
+    rig = Rig.load(args.rig) if args.rig else labelling_rig(root)
     data_dir, classes = sources.data_directory(args.data_dir), args.classes.split(",")
     options = FolderOptions(
         classes, rig, rgb_folder=args.rgb_folder, aux_folder=args.aux_folder, hold_out=False
@@ -69,6 +71,7 @@ def _as_text(report: dict[str, Any]) -> str:
             f"{name}: {split['pairs']} {unit}, {split['people']} people "
             f"(up to {split['most_people']} in {one}); "
             f"{split['empty']} with nobody, {split['unlabelled']} not labelled"
+            + (f"; {split['model_labelled']} model-labelled" if "model_labelled" in split else "")
             + (f"; {split['difficult']} marked difficult, and so ignored" if split["difficult"] else "")
         )
     for name, camera in report["cameras"].items():

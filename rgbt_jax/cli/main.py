@@ -5,11 +5,14 @@ import importlib
 import logging
 import sys
 from collections.abc import Sequence
+from typing import NoReturn
 
+from rgbt_jax.addresses import without_secrets
 from rgbt_jax.cli.process import restart_with_allocator_settings, tune_process
 from rgbt_jax.errors import RgbtError
 
 _COMMANDS = (
+    "label",
     "train",
     "evaluate",
     "predict",
@@ -25,8 +28,14 @@ _COMMANDS = (
 _INTERRUPTED = 130
 
 
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="rgbt", description=__doc__)
+def _parser(words: Sequence[str]) -> argparse.ArgumentParser:
+    class Parser(argparse.ArgumentParser):
+        """Its errors quote the command line, where a camera's address may hold a password."""
+
+        def error(self, message: str) -> NoReturn:
+            super().error(without_secrets(message, words))
+
+    parser = Parser(prog="rgbt", description=__doc__)
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     for name in _COMMANDS:
         module = importlib.import_module(f"rgbt_jax.cli.{name}")
@@ -39,7 +48,8 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    parser = _parser()
+    words = sys.argv[1:] if argv is None else argv
+    parser = _parser(words)
     args, unknown = parser.parse_known_args(argv)
     args.overrides = unknown
     if args.overrides and args.command != "train":
@@ -53,7 +63,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         args.run(args)
     except (RgbtError, OSError) as error:
-        print(f"rgbt: {error}", file=sys.stderr)
+        print(f"rgbt: {without_secrets(str(error), words)}", file=sys.stderr)
         return 1
     except KeyboardInterrupt as interrupt:
         print(f"rgbt: stopped. {interrupt}", file=sys.stderr)

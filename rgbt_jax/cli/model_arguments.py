@@ -10,8 +10,13 @@ if TYPE_CHECKING:
     from rgbt_jax.inference.model import Model
 
 
-def add_model_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", type=Path, help="a run folder or its model.safetensors")
+def add_model_arguments(parser: argparse.ArgumentParser, default: str = "") -> None:
+    """With a `default`, the model is an option."""
+    meaning = "a run folder, its model.safetensors, or the ready model: people"
+    if default:
+        parser.add_argument("--model", type=Path, default=default, help=f"{meaning} (default: {default})")
+    else:
+        parser.add_argument("model", type=Path, help=meaning)
     parser.add_argument(
         "--config", help="the config that defines your own fusion block, if the model has one"
     )
@@ -19,7 +24,7 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
         "--dtype",
         choices=("auto", "float32", "bfloat16"),
         default="auto",
-        help="auto is float32 on a CPU, else bfloat16",
+        help="auto is bfloat16 where that is faster",
     )
 
 

@@ -12,6 +12,7 @@ from rgbt_jax.cameras.images import ImageSource, read_header, read_pixels
 from rgbt_jax.cameras.rig import Rig, resizing, same_shape
 from rgbt_jax.datasets import sources
 from rgbt_jax.datasets.folders.options import FolderOptions
+from rgbt_jax.datasets.model_labelled import labelling_rig
 from rgbt_jax.datasets.survey import SPLIT_ORDER, Entry, Survey
 from rgbt_jax.errors import InputError
 from rgbt_jax.examples import Image, Labels, Split
@@ -81,10 +82,10 @@ def open_dataset(
             "No data was given. Set data.root (--config.data.root=DIR) to a folder that holds rgb/, thermal/ "
             f"and labels, or put them in {sources.manual_directory(directory)}."
         )
-    own_rig = Rig.load(rig) if rig else cameras.rig if cameras else None
+    path = Path(root).expanduser() if root else sources.manual_directory(directory)
+    own_rig = Rig.load(rig) if rig else labelling_rig(path) or (cameras.rig if cameras else None)
     names = [classes] if isinstance(classes, str) else classes
     options = FolderOptions(names, own_rig, cameras, rgb_folder, aux_folder, hold_out, holdout, folds, fold)
-    path = Path(root).expanduser() if root else sources.manual_directory(directory)
     survey = sources.survey_path(path, directory, options, recognise=name == "auto")
     survey.report()
     return from_survey(survey, own_rig, cameras)

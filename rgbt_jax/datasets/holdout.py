@@ -8,10 +8,12 @@ import numpy as np
 from jaxtyping import Float
 
 from rgbt_jax.cameras import tool_names
+from rgbt_jax.datasets.model_labelled import ModelLabels
 from rgbt_jax.datasets.survey import Entry, Survey
 
 # How far validation's people per frame may be from the whole set's, as a share.
 _LIKE = 0.2
+_FEWEST_TO_VALIDATE = 30  # corrected frames
 
 
 def hold_out_validation(survey: Survey, share: float, *, balanced: bool = False) -> None:
@@ -20,7 +22,7 @@ def hold_out_validation(survey: Survey, share: float, *, balanced: bool = False)
     `balanced` also gives it about that share of the people. The benchmarks' splits are fixed without it.
     """
     train = survey.splits.get("train", [])
-    labelled = [entry for entry in train if entry.labelled]
+    labelled, share = _candidates([entry for entry in train if entry.labelled], share)
     if len(labelled) < 2:
         return
     by_lighting = collections.defaultdict(list)
@@ -32,6 +34,15 @@ def hold_out_validation(survey: Survey, share: float, *, balanced: bool = False)
     survey.splits["train"] = [entry for entry in train if entry.rgb not in held]
     survey.splits["val"] = [*survey.splits.get("val", []), *(entry for entry in train if entry.rgb in held)]
     survey.notes.append(f"No validation split: holding out {len(held)} of {len(labelled)} training frames.")
+
+
+def _candidates(labelled: list[Entry], share: float) -> tuple[list[Entry], float]:
+    """Beside a model's labels, a person's validate only if there are enough to train on as well."""
+    by_model = [entry for entry in labelled if isinstance(entry.labels, ModelLabels)]
+    by_person = [entry for entry in labelled if not isinstance(entry.labels, ModelLabels)]
+    if by_model and len(by_person) >= 2 * _FEWEST_TO_VALIDATE:
+        return by_person, max(share, _FEWEST_TO_VALIDATE / len(by_person))
+    return by_model if len(by_model) > len(by_person) else labelled, share
 
 
 def original_of(entry: Entry) -> str:

@@ -12,6 +12,7 @@ import tqdm
 from rgbt_jax.cameras.images import read_pixels, show_size
 from rgbt_jax.cameras.rig import Rig
 from rgbt_jax.datasets.dataset import from_survey
+from rgbt_jax.datasets.model_labelled import ModelLabels, count_model_labelled
 from rgbt_jax.datasets.survey import SPLIT_ORDER, Entry, Survey
 from rgbt_jax.examples import Example
 
@@ -87,6 +88,7 @@ def describe(survey: Survey, *, in_full: bool = False) -> dict[str, Any]:
 
 def _counts(entries: list[Entry]) -> dict[str, int]:
     people = [len(entry.labels.points) + entry.difficult for entry in entries if entry.labelled]
+    by_model = count_model_labelled(entry.labels for entry in entries)
     return {
         "pairs": len(entries),
         "people": sum(people),
@@ -94,7 +96,7 @@ def _counts(entries: list[Entry]) -> dict[str, int]:
         "most_people": max(people, default=0),
         "empty": people.count(0),
         "unlabelled": len(entries) - len(people),
-    }
+    } | ({"model_labelled": by_model} if by_model else {})
 
 
 def titled_sample(survey: Survey, rig: Rig | None, count: int) -> Iterator[tuple[str, Example]]:
@@ -109,4 +111,5 @@ def titled_sample(survey: Survey, rig: Rig | None, count: int) -> Iterator[tuple
         for index, labels in enumerate(split.labels):
             with survey.collecting():
                 people = f", {len(labels.points)} people" if name in dataset.splits else ""
+                people += ", model-labelled" * isinstance(labels, ModelLabels)
                 yield f"{name}: {labels.id}{people}", split[index]

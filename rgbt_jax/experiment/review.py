@@ -10,6 +10,7 @@ import jax
 import numpy as np
 
 from rgbt_jax.datasets.dataset import Dataset
+from rgbt_jax.datasets.model_labelled import ModelLabels
 from rgbt_jax.drawing.overlays import as_picture, draw_prediction, draw_title
 from rgbt_jax.errors import InputError, TrainingError
 from rgbt_jax.files import write_whole
@@ -94,7 +95,7 @@ class Selection:
         predictor, predictions = self.task.calibrated(
             predict_split(self.task.predictor, params, split), split.labels
         )
-        scores = self.scoring.score(predictions, split)
+        scores = self.scoring.measure(predictions, split)
         log.write(step, val=scores)
         if self._best_error is None:
             self._best_error = (
@@ -112,7 +113,8 @@ class Selection:
         ):
             example, prediction = split[shown], predictions[shown]
             picture = draw_prediction([example.rgb, example.aux], prediction)
-            truth = f"count {prediction.count:.1f}, labelled {len(example.labels.points)}"
+            labelled = "model-labelled" if isinstance(example.labels, ModelLabels) else "labelled"
+            truth = f"count {prediction.count:.1f}, {labelled} {len(example.labels.points)}"
             log.show(step, f"val_{index}", draw_title(picture, truth))
 
     def check_alive(self, last: Params, steps: int) -> None:

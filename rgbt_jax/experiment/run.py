@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import functools
 import logging
+import statistics
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from ml_collections import ConfigDict
 
 from rgbt_jax.configs.loading import check_values
 from rgbt_jax.datasets.dataset import Dataset
+from rgbt_jax.datasets.model_labelled import count_model_labelled, with_corrections_repeated
 from rgbt_jax.examples import Split
 from rgbt_jax.experiment import folder
 from rgbt_jax.experiment.folds import cross_validate
@@ -58,6 +60,17 @@ def train_and_evaluate(config: ConfigDict, workdir: Path) -> dict[str, Any]:
     return Run(config, workdir, devices, dataset_for(config.data)).finish()
 
 
+def _trained_on(root: str, dataset: Dataset) -> dict[str, Any]:
+    labels = dataset.splits["train"].labels
+    return {
+        "name": Path(root).expanduser().resolve().name if root and dataset.name == "folder" else dataset.name,
+        "frames": len(labels),
+        "people": sum(len(frame.points) for frame in labels),
+        "size": [statistics.median_low(frame.size[axis] for frame in labels) for axis in (0, 1)],
+        "model_labelled": count_model_labelled(labels),
+    }
+
+
 class Run:
     def __init__(self, config: ConfigDict, workdir: Path, devices: Devices, dataset: Dataset) -> None:
         config, dataset = for_streams(config, dataset)
@@ -73,6 +86,7 @@ class Run:
         )
         self.recipes = {stage: Recipe(**config[stage]) for stage in ("pretrain", "train")}
         origin = {"data": dataset.name, "classes": config.data.classes, "holdout": config.data.holdout}
+        origin["trained_on"] = _trained_on(config.data.root, dataset)
         self.selection = Selection(self.task, dataset, origin, workdir / "checkpoints" / "best.safetensors")
         self.first_weights = FirstWeights(config, self.task, dataset.splits["train"])
         self.test_predictions: list[Prediction] | None = None
@@ -124,7 +138,7 @@ class Run:
         return results if finished else {}
 
     def _train(self) -> Params:
-        pipeline = self._pipeline(self.task, self.dataset.splits["train"])
+        pipeline = self._pipeline(self.task, with_corrections_repeated(self.dataset.splits["train"]))
         return self.trainer.train(
             Stage("train", self.task, pipeline, self.recipes["train"], self._start, self.selection.review)
         )
@@ -159,7 +173,7 @@ class Run:
         scores = {"val": model.provenance["validation"]}
         if test := self.dataset.splits.get("test"):
             self.test_predictions = predict_split(model.predictor, model.params, test)
-            scores["test"] = model.scoring.score(self.test_predictions, test)
+            scores["test"] = model.scoring.measure(self.test_predictions, test)
         if self.dataset.name == "generated":
             save_samples(self.dataset.splits["val"], self.workdir / "samples")
         (self.workdir / _REPORT).unlink(missing_ok=True)  # It would describe the model before this one.

@@ -11,6 +11,7 @@ import safetensors.numpy
 from rgbt_jax.cameras.cameras import Cameras
 from rgbt_jax.errors import InputError
 from rgbt_jax.files import write_whole
+from rgbt_jax.formats import ready_model
 from rgbt_jax.formats.blocks import describe_block
 from rgbt_jax.formats.keys import keys_of
 from rgbt_jax.formats.migrations import FORMAT_VERSION, current_description
@@ -20,7 +21,8 @@ from rgbt_jax.models.fusion import Fusion
 from rgbt_jax.models.weights import flat, matched, nested, weight_shapes
 from rgbt_jax.ops.compilation import compute_dtype
 from rgbt_jax.structures import Params
-from rgbt_jax.tasks.kinds import TASKS, task_name
+from rgbt_jax.tasks.detection.scoring import BoxScoring
+from rgbt_jax.tasks.kinds import READY, TASKS, task_name
 from rgbt_jax.tasks.predictor import Predictor
 
 FILE_NAME = "model.safetensors"
@@ -51,6 +53,9 @@ SCHEMAS = {
         ("short_side", "threshold"),
         ("min_height",),
     ),
+    READY: Schema(
+        ("fusion", "blocks", "dim", "layers", "queries"), ("threshold",)
+    ),  # described, never stored
 }
 
 
@@ -80,6 +85,21 @@ def save_model(path: Path, model: StoredModel) -> None:
 def write_weights(path: Path, params: Params, metadata: dict[str, str]) -> None:
     weights = {name: np.asarray(weight, order="C") for name, weight in flat(params).items()}
     write_whole(path, safetensors.numpy.save(weights, metadata))
+
+
+def open_model(name: str | Path, fusion: Fusion | None = None, dtype: str = "auto") -> StoredModel:
+    """As `read_model`, or the ready model by its name. A path of that name wins."""
+    if str(name) != ready_model.NAME:
+        return read_model(name, fusion, dtype)
+    if not Path(name).exists():
+        predictor, params = ready_model.ready_predictor(dtype)
+        return StoredModel(predictor, params, ready_model.CAMERAS, BoxScoring(), dict(ready_model.PROVENANCE))
+    try:
+        return read_model(name, fusion, dtype)
+    except InputError as error:
+        raise InputError(
+            f"{error} For the ready model, rename ./{name}, or work in another folder."
+        ) from error
 
 
 def read_model(

@@ -19,6 +19,7 @@ MAX_COORDINATE = 1e6
 WORDS_FOR_PERSON = frozenset(
     {"person", "people", "pedestrian", "human", "head", "persons", "heads", "pedestrians"}
 )
+UNSURE = "unsure"  # the class that carries an ignore region through a labelling tool
 # What picking apart a document of the wrong shape can raise.
 PARSING_ERRORS = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
 

@@ -22,7 +22,9 @@ def published_weights(repository: str, revision: str = "main", sha256: str = "")
         if sha256 and _digest(by_hand) != sha256:
             raise InputError(f"{by_hand} is incomplete, or is another file. Fetch it again from {address}")
         return by_hand
-    if isinstance(cached := huggingface_hub.try_to_load_from_cache(repository, _FILE, revision=revision), str):
+    if isinstance(
+        cached := huggingface_hub.try_to_load_from_cache(repository, _FILE, revision=revision), str
+    ):
         return Path(cached)
     logging.getLogger(__name__).info("Downloading the weights of %s, once.", repository)
     try:

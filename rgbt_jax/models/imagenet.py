@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from pathlib import Path
 
 import numpy as np
 import safetensors.numpy
@@ -35,7 +34,9 @@ def read_vgg(source: str) -> dict[str, Layer]:
 
 def _read(source: str) -> dict[str, np.ndarray]:
     try:
-        return safetensors.numpy.load_file(source if source.endswith(".safetensors") else published_weights(source))
+        return safetensors.numpy.load_file(
+            source if source.endswith(".safetensors") else published_weights(source)
+        )
     except InputError:
         raise
     except (OSError, ValueError, safetensors.SafetensorError) as error:

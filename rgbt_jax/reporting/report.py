@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import PIL.Image
 
+from rgbt_jax.datasets.model_labelled import count_model_labelled
 from rgbt_jax.drawing.curves import Series, plot_history
 from rgbt_jax.drawing.diagnosis import draw_attention, draw_mistakes
 from rgbt_jax.examples import Split
@@ -19,7 +20,7 @@ from rgbt_jax.reporting.markup import text_rows
 from rgbt_jax.reporting.page import Section, render
 from rgbt_jax.reporting.runs import Run
 from rgbt_jax.reporting.tables import tables
-from rgbt_jax.tasks.scoring import Scoring
+from rgbt_jax.tasks.scoring import AGREEMENT, Scoring
 
 _WORST_CASES = 6
 
@@ -41,6 +42,11 @@ def write_report(path: Path, evidence: Evidence) -> None:
         f"{run.method}, trained for {run.config['task']} on {run.data} with seed {run.seed}. "
         f"This is the model of step {run.results['best_step']} of {run.results['steps']}, the best on val."
     )
+    if by_model := count_model_labelled(evidence.split.labels):
+        summary += (
+            f" {by_model} of the frames of {evidence.name} are model-labelled, so its scores and mistakes "
+            f"show {AGREEMENT}."
+        )
     sections = [_scores(run), _overview(evidence), _training(run, evidence.model.scoring), _worst(evidence)]
     sections += filter(None, [_attention(evidence), _reconstructions(run)])
     write_whole(path, render(run.name, summary, sections, [("Key", "Value"), *run.config.items()]))

@@ -9,7 +9,7 @@ from rgbt_jax.formats.keys import keys_of
 from rgbt_jax.formats.run_files import Settings, read_config, read_results
 from rgbt_jax.reporting.methods import method_name
 from rgbt_jax.tasks.kinds import TASKS
-from rgbt_jax.tasks.scoring import Scored
+from rgbt_jax.tasks.scoring import AGREEMENT, Scored
 
 
 @dataclasses.dataclass(frozen=True)
@@ -35,9 +35,11 @@ class Run:
         try:
             experiment["devices"] = results["devices"]  # They can round the batch size up.
             row = TASKS[config["task"]].SCORING.row
-            splits: dict[str, Scored] = {
-                name: row(results[name]) for name in ("val", "test") if name in results
-            }
+            splits: dict[str, Scored] = {name: row(results[name]) for name in ("val", "test") if name in results}
+            for name, scored in splits.items():
+                if results[name].get("model_labelled"):
+                    rules = f"{AGREEMENT}, on model-labelled frames; {scored.rules}"
+                    splits[name] = dataclasses.replace(scored, rules=rules)
             described = method_name(config), _data_in_words(config, results), fingerprint
             run = cls(folder, config, results, *described, config["seed"], experiment, splits)
             finished = results["steps"] == config["train.steps"]

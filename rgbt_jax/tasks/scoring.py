@@ -6,11 +6,14 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from rgbt_jax.datasets.dataset import Dataset
+from rgbt_jax.datasets.model_labelled import count_model_labelled
 from rgbt_jax.examples import Labels, Split
 from rgbt_jax.predictions import Prediction
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+AGREEMENT = "agreement with the teacher"  # what a score against a model's labels is
 
 Scores = dict[str, Any]  # ready for JSON. Only their task looks inside.
 Figures = Mapping[str, float | None]  # by a table's column; None where nobody counts
@@ -37,6 +40,13 @@ class Scoring(abc.ABC):
 
     @abc.abstractmethod
     def score(self, predictions: Sequence[Prediction], split: Split) -> Scores: ...
+
+    def measure(self, predictions: Sequence[Prediction], split: Split) -> Scores:
+        """The scores to report. Against a model's labels, they say what they are."""
+        scores = self.score(predictions, split)
+        if by_model := count_model_labelled(split.labels):
+            return scores | {"model_labelled": by_model, "measures": AGREEMENT}
+        return scores
 
     @abc.abstractmethod
     def error(self, scores: Scores) -> float:
@@ -83,5 +93,12 @@ class Scoring(abc.ABC):
 
     @classmethod
     def describe(cls, title: str, scores: Scores, partial: bool = False) -> str:
-        caveat = ["  This is a partial copy of the benchmark: do not compare it with published figures."]
-        return "\n".join(cls.lines(title, scores) + caveat * partial)
+        caveats = [
+            "This is a partial copy of the benchmark: do not compare it with published figures."
+        ] * partial
+        if by_model := scores.get("model_labelled"):
+            title += f", {AGREEMENT}"
+            caveats.append(
+                f"{by_model} of these frames are model-labelled, so the teacher's mistakes count as right."
+            )
+        return "\n".join(cls.lines(title, scores) + [f"  {caveat}" for caveat in caveats])

@@ -1,24 +1,33 @@
 """Decides which of the labels' classes count as people."""
 
 import collections
+import dataclasses
 from collections.abc import Sequence
 
 from rgbt_jax.cameras import naming
 from rgbt_jax.datasets.survey import Survey
-from rgbt_jax.labels.marks import WORDS_FOR_PERSON, MarkedImage, plain_class
+from rgbt_jax.labels.marks import UNSURE, WORDS_FOR_PERSON, MarkedImage, plain_class
 
 _TO_CHOOSE = "Name the classes to count in data.classes (--classes for `rgbt check`)."
 
 
 def keep_classes(images: Sequence[MarkedImage], classes: Sequence[str], survey: Survey) -> None:
-    """Removes the marks of other classes from the images."""
+    """Removes the marks of other classes from the images. `unsure` marks an ignore region."""
+    for image in images:
+        image.marks = [
+            dataclasses.replace(mark, name="", ignore=True) if plain_class(mark.name) == UNSURE else mark
+            for mark in image.marks
+        ]
     _keep_named([image for image in images if image.classes or not image.fractions], classes, survey)
     _keep_numbered([image for image in images if image.fractions and not image.classes], classes, survey)
 
 
 def _keep_named(images: list[MarkedImage], classes: Sequence[str], survey: Survey) -> None:
     names = {name for image in images for name in (*image.classes, *(mark.name for mark in image.marks))}
-    present, wanted = {plain_class(name) for name in names} - {""}, {plain_class(name) for name in classes}
+    present, wanted = (
+        {plain_class(name) for name in names} - {"", UNSURE},
+        {plain_class(name) for name in classes},
+    )
     # One number is the only class that there is, whatever it stands for.
     likely = present if len(present) == 1 and min(present).isdigit() else present & WORDS_FOR_PERSON
     if wanted == {"person"} and "person" not in present and len(likely) == 1:

@@ -9,7 +9,7 @@ from rgbt_jax.cameras import naming
 from rgbt_jax.cameras.cameras import Cameras
 from rgbt_jax.cameras.images import Header
 from rgbt_jax.cameras.rig import aux_to_rgb
-from rgbt_jax.datasets.folders import leftovers
+from rgbt_jax.datasets.folders import corrections, leftovers
 from rgbt_jax.datasets.folders.frame_index import FrameIndex
 from rgbt_jax.datasets.folders.frames import check_namesakes, find_frames
 from rgbt_jax.datasets.folders.label_finding import Found, find_labels
@@ -20,6 +20,7 @@ from rgbt_jax.datasets.folders.split_lists import read_split_lists
 from rgbt_jax.datasets.folds import take_fold
 from rgbt_jax.datasets.holdout import hold_out_validation
 from rgbt_jax.datasets.label_placing import place_labels
+from rgbt_jax.datasets.model_labelled import ModelLabels
 from rgbt_jax.datasets.survey import Entry, Survey
 
 VALIDATION_SHARE = 0.15
@@ -29,6 +30,7 @@ _LIGHTING_FOLDERS = ("day", "night", "bright", "dark")
 def survey_folder(root: Path, files: Sequence[Path], options: FolderOptions) -> Survey:
     survey = Survey("folder", root)
     layout = Layout.of(root, options.rgb_folder, options.aux_folder)
+    journals, files = corrections.set_apart(files)
     frames = find_frames(files, layout, options.cameras, survey)
     leftovers.name_other_media(files, layout, survey)
     if not frames:
@@ -42,13 +44,18 @@ def survey_folder(root: Path, files: Sequence[Path], options: FolderOptions) -> 
     lists = read_split_lists(others, frames, index, survey)
     listing = set(lists.files)
     others = [path for path in others if path not in listing]
-    found, unread = find_labels(others, frames, index, options.classes, survey)
+    rounds = corrections.read_rounds(journals, index, survey)
+    unseen = [frame for frame in frames if frame not in rounds]
+    found, unread = find_labels(others, unseen, index, options.classes, survey)
+    by_model = corrections.add_model_labels(found, rounds, survey)
     if survey.unnamed and not survey.errors:
         check_namesakes(frames, found, survey)
     frames = _without_orphans(frames, found, options, survey)
     leftovers.name_unread_labels(unread, survey, all_labelled=all(frame in found for frame in frames))
     splits = _splits(frames, lists.splits, found, options, survey)
     for frame, entry in _entries(list(splits), options, survey).items():
+        if frame in by_model:
+            entry = dataclasses.replace(entry, labels=ModelLabels(**vars(entry.labels)))
         with survey.collecting():
             matrix = aux_to_rgb(
                 options.rig, entry.rgb_header.size, entry.aux_header.size, f"{frame.rgb} and {frame.aux}"

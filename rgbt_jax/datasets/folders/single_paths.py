@@ -1,12 +1,24 @@
 """One camera's images, under the ids that they would have in pairs."""
 
 import logging
+from collections.abc import Sequence
 from pathlib import Path
 
 from rgbt_jax.cameras import four_channels, naming
 from rgbt_jax.datasets.folders.layout import Layout, images_by_camera
-from rgbt_jax.datasets.folders.pairing import lone_frames, lone_stem
+from rgbt_jax.datasets.folders.pairing import lone_frames, lone_stem, pair_paths
 from rgbt_jax.errors import InputError
+
+
+def frame_paths(rgb: Path | None, aux: Path | None) -> Sequence[tuple[str, Path | None, Path | None]]:
+    """The id and files of each frame that --rgb and --aux name. A camera that is left out is None."""
+    if rgb and aux:
+        return pair_paths(rgb, aux)
+    path = rgb or aux
+    assert path is not None
+    if holds_both_cameras(path):
+        return pair_paths(path, path)
+    return [(name, rgb and file, aux and file) for name, file in single_paths(path, rgb=rgb is not None)]
 
 
 def single_paths(path: Path, *, rgb: bool) -> list[tuple[str, Path]]:

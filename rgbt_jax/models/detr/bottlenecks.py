@@ -36,13 +36,15 @@ class FoldedConv(nn.Module):
             # On a CPU, only matrix products use the bfloat16 instructions.
             x = _neighbourhoods(x, self.stride)
         rows, columns = x.reshape(-1, x.shape[-1]), kernel.reshape(-1, self.features)
-        return (jnp.matmul(rows, columns, preferred_element_type=jnp.float32) + bias).reshape(*x.shape[:3], -1)
+        return (jnp.matmul(rows, columns, preferred_element_type=jnp.float32) + bias).reshape(
+            *x.shape[:3], -1
+        )
 
 
 def _neighbourhoods(x: FeatureMap, stride: int) -> FeatureMap:
     """The 3x3 cells around each, side by side."""
     _, height, width, _ = x.shape
-    dtype = x.dtype
+    dtype = x.dtype  # Moved as integers, because XLA widens bfloat16 to float32 even to copy it.
     x = jax.lax.bitcast_convert_type(x, jnp.uint16 if dtype == jnp.bfloat16 else jnp.uint32)
     x = jax.lax.optimization_barrier(jnp.pad(x, ((0, 0), (1, 1), (1, 1), (0, 0))))
     cells = [x[:, i : i + height : stride, j : j + width : stride] for i in range(3) for j in range(3)]
@@ -58,7 +60,9 @@ class Bottleneck(nn.Module):
     def __call__(self, x: FeatureMap, valid: PixelMask) -> FeatureMap:
         y = nn.relu(FoldedConv(self.width, dtype=self.dtype, name="conv1")(x))
         # Only the 3x3 convolution looks sideways, so only its input needs zeros in the padding.
-        y = nn.relu(FoldedConv(self.width, 3, self.stride, self.dtype, name="conv2")(without_padding(y, valid)))
+        y = nn.relu(
+            FoldedConv(self.width, 3, self.stride, self.dtype, name="conv2")(without_padding(y, valid))
+        )
         y = FoldedConv(4 * self.width, dtype=self.dtype, name="conv3")(y)
         if x.shape != y.shape:
             x = FoldedConv(4 * self.width, 1, self.stride, self.dtype, name="shortcut")(x)
@@ -78,6 +82,8 @@ class BottleneckResNet(nn.Module):
         for stage, blocks in enumerate(self.blocks):
             for block in range(blocks):
                 stride = 2 if stage and not block else 1
-                x = Bottleneck(self.width << stage, stride, self.dtype, name=f"layer{stage + 1}_{block}")(x, valid)
+                x = Bottleneck(self.width << stage, stride, self.dtype, name=f"layer{stage + 1}_{block}")(
+                    x, valid
+                )
                 valid = valid[:, ::stride, ::stride]
         return x, valid

@@ -1,5 +1,7 @@
 """From one image to a fixed set of boxes, each with its classes' logits."""
 
+from typing import ClassVar
+
 import jax.numpy as jnp
 import numpy as np
 from flax import linen as nn
@@ -64,6 +66,8 @@ class Detr(nn.Module):
     classes: int = 92  # the last is "nothing"
     dtype: DTypeLike = jnp.float32  # of the ResNet, which is most of the work
 
+    fusion: ClassVar[str] = "late"  # Each camera goes through on its own.
+
     @nn.compact
     def __call__(
         self, image: Real[Array, "batch height width 3"], valid: PixelMask
@@ -71,7 +75,9 @@ class Detr(nn.Module):
         """Logits, and boxes as (x1, y1, x2, y2) in shares of the valid part's width and height."""
         resnet = BottleneckResNet(self.blocks, self.width, self.dtype, name="resnet")
         features, valid = resnet(normalised(image), valid)
-        x = FoldedConv(self.dim, dtype=self.dtype, name="projection")(features).reshape(len(image), -1, self.dim)
+        x = FoldedConv(self.dim, dtype=self.dtype, name="projection")(features).reshape(
+            len(image), -1, self.dim
+        )
         positions, valid = sine_positions(valid, self.dim), valid.reshape(len(image), -1)
         for index in range(self.layers):
             x = Layer(self.heads, self.hidden, name=f"encoder{index}")(x, positions, valid)

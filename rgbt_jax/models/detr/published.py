@@ -56,7 +56,9 @@ def _layer(tensors: Tensors, prefix: str, decodes: bool) -> Params:
     params = {"feed_forward": dense, "last_norm": _norm(tensors, f"{prefix}.final_layer_norm")}
     for name, theirs in [("self", "self_attn"), ("cross", "encoder_attn")][: 1 + decodes]:
         parts = {"query": "q", "key": "k", "value": "v", "out": "out"}
-        params[name] = {ours: _dense(tensors, f"{prefix}.{theirs}.{part}_proj") for ours, part in parts.items()}
+        params[name] = {
+            ours: _dense(tensors, f"{prefix}.{theirs}.{part}_proj") for ours, part in parts.items()
+        }
         del params[name]["key"]["bias"]  # It cancels in the softmax.
         params[f"{name}_norm"] = _norm(tensors, f"{prefix}.{theirs}_layer_norm")
     return params

@@ -1,0 +1,1 @@
+"""`rgbt label`: from frames without labels to a dataset, by a model."""

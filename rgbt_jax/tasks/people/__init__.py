@@ -1,0 +1,1 @@
+"""The ready model: a detector of everyday photographs, given several looks at each camera."""
