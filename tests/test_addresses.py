@@ -1,11 +1,10 @@
 import contextlib
-
-from rgbt_jax.cli.main import main
 from pathlib import Path
 
 import pytest
 
 from rgbt_jax.addresses import is_live, shown, without_secrets
+from rgbt_jax.cli.main import main
 
 
 @pytest.mark.parametrize(
@@ -35,7 +34,13 @@ def test_a_folder_named_by_a_number_is_not_a_device(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "words", ["predict m --out=o --rbg=URL", "predict URL --out=o --rgb=/dev/video99", "URL", "label --rgb=URL --out=o"]
+    "words",
+    [
+        "predict m --out=o --rbg=URL",
+        "predict URL --out=o --rgb=/dev/video99",
+        "URL",
+        "label --rgb=URL --out=o",
+    ],
 )
 def test_a_mistyped_command_shows_no_password(words, capsys):
     with contextlib.suppress(SystemExit):

@@ -2,15 +2,13 @@
 
 import argparse
 import dataclasses
-import itertools
 import logging
-import math
-import os
 import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rgbt_jax.cli.model_arguments import add_model_arguments, open_model
+from rgbt_jax.cli.results import local_path
 from rgbt_jax.errors import InputError
 
 if TYPE_CHECKING:
@@ -20,25 +18,22 @@ _MOST_MESSAGES, _MOST_NAMED = 20, 5
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--rgb", type=_path, metavar="PATH", help="a folder of images, or a video")
-    parser.add_argument("--aux", type=_path, metavar="PATH", help="the same, from the second camera")
+    parser.add_argument("--rgb", type=local_path, metavar="PATH", help="a folder of images, or a video")
+    parser.add_argument("--aux", type=local_path, metavar="PATH", help="the same, from the second camera")
     parser.add_argument(
-        "--out", type=_path, required=True, metavar="DIR", help="the dataset to make or add to"
+        "--out", type=local_path, required=True, metavar="DIR", help="the dataset to make or add to"
     )
     add_model_arguments(parser, default="people")
     parser.add_argument("--frames", type=int, default=300, metavar="N", help="the most to pick (300)")
-    parser.add_argument("--rig", type=_path, metavar="FILE", help="from `rgbt align`; the dataset keeps it")
+    parser.add_argument(
+        "--rig", type=local_path, metavar="FILE", help="from `rgbt align`; the dataset keeps it"
+    )
     parser.add_argument(
         "--offset",
         type=float,
-        default=0.0,
         metavar="SECONDS",
         help="how much later than the RGB video the second camera's began",
     )
-
-
-def _path(text: str) -> Path:
-    return Path(os.path.expanduser(text))  # noqa: PTH111 (Path.expanduser raises for an unknown user)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -59,7 +54,7 @@ def run(args: argparse.Namespace) -> None:
     failures: list[str] = []
     given = args.rgb, args.aux, args.frames, failures.append
     shots = Videos(*given, args.offset) if videos else Files(*given)
-    teacher = Teacher(model, args.model, itertools.islice(shots, 0, None, 1 + len(shots) // 16))
+    teacher = Teacher(model, args.model, shots.sample())
     storage = Storage(
         args.out, "depth" if model.cameras.scaling == "depth" or _is_depth(args.aux) else "thermal"
     )
@@ -94,7 +89,7 @@ def _are_videos(args: argparse.Namespace) -> bool:
         raise InputError(f"Only one of {args.rgb} and {args.aux} is a video. Give two of a kind.")
     if args.frames < 1:
         raise InputError(f"--frames is {args.frames}. Give 1 or more.")
-    if not math.isfinite(args.offset) or (args.offset and videos < 2):
+    if args.offset and videos < 2:
         raise InputError("--offset is the number of seconds between the starts of two videos.")
     return videos > 0
 

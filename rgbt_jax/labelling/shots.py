@@ -2,33 +2,33 @@
 
 import contextlib
 import dataclasses
+import itertools
+import logging
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from tqdm.auto import tqdm
 
 from rgbt_jax.cameras import naming
 from rgbt_jax.cameras.images import Pixels, read_pixels
-from rgbt_jax.cameras.time_pairing import nearest_frames
-from rgbt_jax.cameras.video import Frame, Video
 from rgbt_jax.datasets.folders.single_paths import frame_paths
 from rgbt_jax.errors import InputError
 from rgbt_jax.labelling.picking import Sketch, sketch, varied
+from rgbt_jax.video.footage import Report, Timing, open_footage
 
-Report = Callable[[str], None]
 Views = tuple[Path | Pixels | None, Path | Pixels | None]  # RGB, and the second camera
 
 _CANDIDATES = 2000  # At least so many frames are compared, and at most twice as many.
-# Seconds: between a video's candidates, and at most between paired frames or a frame and its neighbour.
-_CLOSEST, _LONGEST_GAP = 0.19, 0.25
+_STEP = 0.1  # seconds from a video's frame to its neighbour. Candidates are two or more steps apart.
+_SAMPLE = 16
 
 
 @dataclasses.dataclass(frozen=True)
 class Shot:
     id: str
     views: Views
-    neighbour: Views | None = None  # in a video, the frame before
+    neighbour: Views | None = None  # in a video, a moment before
 
 
 class Files:
@@ -48,6 +48,9 @@ class Files:
     def __len__(self) -> int:
         return len(self._shots)
 
+    def sample(self) -> Iterator[Views]:
+        return (shot.views for shot in self._shots[:: 1 + len(self) // _SAMPLE])
+
     def __iter__(self) -> Iterator[Shot]:
         return iter(self._shots)
 
@@ -55,59 +58,53 @@ class Files:
 class Videos:
     """Read once to choose, and again for the chosen frames, so that no length fills the memory."""
 
-    def __init__(self, rgb: Path | None, aux: Path | None, most: int, report: Report, offset: float) -> None:
-        self._paths, self._offset = (rgb, aux), offset
+    def __init__(
+        self, rgb: Path | None, aux: Path | None, most: int, report: Report, offset: float | None
+    ) -> None:
+        self._paths, self._timing = (rgb, aux), Timing(every=_STEP, offset=offset)
         candidates: dict[int, Sketch] = {}
-        spacing, last = _CLOSEST, -float("inf")
-        for frames in tqdm(self._frames(report), "choose", unit="frame", leave=False, disable=None):
-            if frames[0].time - last >= spacing:
-                candidates[frames[0].index], last = sketch([each.pixels for each in frames]), frames[0].time
-            if len(candidates) > 2 * max(_CANDIDATES, 2 * most):
-                candidates, spacing = dict(list(candidates.items())[::2]), 2 * spacing
-        if not candidates:
-            raise InputError(f"{rgb} and {aux} have no frames of the same moment. Check --offset.")
-        indices = list(candidates)
-        self._chosen = {indices[place] for place in varied(list(candidates.values()), most)}
+        spacing = 2
+        with self._opened() as footage:
+            moments = tqdm(footage.moments(report), "choose", footage.frames, leave=False, disable=None)
+            for place, moment in enumerate(moments):
+                if place % spacing == 0:
+                    candidates[place] = sketch(
+                        [view for view in (moment.rgb, moment.aux) if view is not None]
+                    )
+                if len(candidates) > 2 * max(_CANDIDATES, 2 * most):
+                    candidates, spacing = dict(list(candidates.items())[::2]), 2 * spacing
+            for note in footage.notes:
+                logging.getLogger(__name__).warning(note)
+        places = list(candidates)
+        self._chosen = {places[index] for index in varied(list(candidates.values()), most)}
+
+    def _opened(self) -> contextlib.closing:
+        return contextlib.closing(open_footage(*self._paths, self._timing))
 
     def __len__(self) -> int:
         return len(self._chosen)
 
+    def sample(self) -> Iterator[Views]:
+        with self._opened() as footage:
+            yield from footage.sample()
+
     def __iter__(self) -> Iterator[Shot]:
-        name, last = self._name(), max(self._chosen)
-        before: list[Frame] = []
-        for frames in self._frames(lambda damage: None):  # The first reading has reported it.
-            if frames[0].index in self._chosen:
-                near = before and frames[0].time - before[0].time <= _LONGEST_GAP
-                yield Shot(
-                    f"{name}_{frames[0].index:06d}",
-                    self._views(frames),
-                    self._views(before) if near else None,
-                )
-            if frames[0].index >= last:
-                return
-            before = frames
-
-    def _frames(self, report: Report) -> Iterator[list[Frame]]:
-        """One from each video."""
-        with contextlib.ExitStack() as stack:
-            lead, *others = (
-                stack.enter_context(contextlib.closing(Video(path, keep_bits=wide)))
-                for path, wide in zip(self._paths, (False, True), strict=True)
-                if path
-            )
-            if not others:
-                yield from ([frame] for frame in lead.frames(report))
-                return
-            pairs = nearest_frames(lead.frames(report), others[0].frames(report), self._offset, _LONGEST_GAP)
-            yield from ([frame, partner] for frame, partner in pairs if partner)
-
-    def _views(self, frames: list[Frame]) -> Views:
-        rgb, aux = self._paths
-        return frames[0].pixels if rgb else None, frames[-1].pixels if aux else None
+        name, before = self._name(), None
+        # The first reading has reported any damage.
+        with self._opened() as footage, contextlib.closing(footage.moments(lambda damage: None)) as moments:
+            for place, moment in enumerate(itertools.islice(moments, max(self._chosen) + 1)):
+                if place in self._chosen:
+                    near = before and moment.row["time"] - before.row["time"] < 1.5 * _STEP
+                    neighbour = (before.rgb, before.aux) if before and near else None
+                    yield Shot(f"{name}_{moment.row['frame']:06d}", (moment.rgb, moment.aux), neighbour)
+                before = moment
 
     def _name(self) -> str:
         """With a checksum, since recordings that share a name may go into one dataset."""
-        paths, checksum = [path for path in self._paths if path], zlib.crc32(str(self._offset).encode())
+        paths, checksum = (
+            [path for path in self._paths if path],
+            zlib.crc32(str(self._timing.offset).encode()),
+        )
         for path in paths:
             with path.open("rb") as file:
                 checksum = zlib.crc32(file.read(2**20) + str(path.stat().st_size).encode(), checksum)

@@ -10,7 +10,7 @@ import numpy as np
 from rgbt_jax.errors import InputError
 from rgbt_jax.inference.model import Model, Result
 from rgbt_jax.inference.watch import Watch
-from rgbt_jax.labelling.shots import Shot
+from rgbt_jax.labelling.shots import Shot, Views
 from rgbt_jax.labels.model_labels import LabelledFrame
 from rgbt_jax.tasks.people.merging import overlaps
 
@@ -20,13 +20,13 @@ _NEIGHBOUR_IOU = 0.3  # People move between frames.
 
 
 class Teacher:
-    def __init__(self, model: Model, path: Path, sample: Iterable[Shot]) -> None:
+    def __init__(self, model: Model, path: Path, sample: Iterable[Views]) -> None:
         if "all_scores" not in model.predictor.OUTPUTS:
             raise InputError(f"{path} gives only a density map, and labels need boxes or points.")
         self._threshold = float(model.predictor.threshold)  # type: ignore[attr-defined]
         # Points cannot mark a region, so only boxes are worth keeping below the threshold.
         share = _UNSURE_SHARE if "boxes" in model.predictor.OUTPUTS else 1
-        self.watch = Watch(model.with_threshold(share * self._threshold), (shot.views for shot in sample))
+        self.watch = Watch(model.with_threshold(share * self._threshold), sample)
         # A model that was trained again under its old name is another model.
         identity = json.dumps([model.provenance, model.cameras.to_json(), self._threshold])
         self.name = f"{path.resolve().name} ({zlib.crc32(identity.encode()):08x})"

@@ -35,7 +35,9 @@ class Run:
         try:
             experiment["devices"] = results["devices"]  # They can round the batch size up.
             row = TASKS[config["task"]].SCORING.row
-            splits: dict[str, Scored] = {name: row(results[name]) for name in ("val", "test") if name in results}
+            splits: dict[str, Scored] = {
+                name: row(results[name]) for name in ("val", "test") if name in results
+            }
             for name, scored in splits.items():
                 if results[name].get("model_labelled"):
                     rules = f"{AGREEMENT}, on model-labelled frames; {scored.rules}"

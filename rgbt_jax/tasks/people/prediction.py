@@ -15,10 +15,12 @@ from rgbt_jax.examples import Example, Image
 from rgbt_jax.models.detr.bottlenecks import STRIDE
 from rgbt_jax.models.detr.network import Detr
 from rgbt_jax.ops.compilation import compiled
-from rgbt_jax.pipeline.batching import padded_size
-from rgbt_jax.structures import AnyArray, Pair, Params, Prediction
+from rgbt_jax.pipeline.augment import padded_size
+from rgbt_jax.predictions import Prediction
+from rgbt_jax.structures import AnyArray, Pair, Params
+from rgbt_jax.tasks.answers import LOWEST_SCORE
 from rgbt_jax.tasks.canvases import Size
-from rgbt_jax.tasks.detection.prediction import LOWEST_SCORE, BoxPredictor
+from rgbt_jax.tasks.detection.prediction import BoxPredictor
 from rgbt_jax.tasks.people.merging import Found, Look, averaged, of_both_cameras, within
 from rgbt_jax.tasks.people.windows import Window, inner_part, is_crowded, windows_for
 from rgbt_jax.tasks.predictor import Answer
@@ -83,7 +85,9 @@ def search(image: Image, detect: Detect, pixel: float, thermal: bool) -> Found:
         """A `varied` look is mirrored and not sharpened, so that its mistakes are not the others'."""
         left, top, right, bottom = window
         part = np.ascontiguousarray(image[top:bottom, left:right][:, :: -1 if varied else 1])
-        shares, scores = detect(as_photograph(part, 0 if varied else _SHARPENING * pixel) if thermal else part)
+        shares, scores = detect(
+            as_photograph(part, 0 if varied else _SHARPENING * pixel) if thermal else part
+        )
         if varied:
             shares = shares[:, [2, 1, 0, 3]] * (-1, 1, -1, 1) + (1, 0, 1, 0)
         boxes = shares.clip(0, 1) * np.tile(window[2:] - window[:2], 2) + np.tile(window[:2], 2)
@@ -93,7 +97,9 @@ def search(image: Image, detect: Detect, pixel: float, thermal: bool) -> Found:
 
     whole = look(np.array([0, 0, *size[::-1]]))
     closer = [
-        look(window, varied) for zoom, varied in _CLOSER_LOOKS for window in windows_for(whole.found, size, zoom)
+        look(window, varied)
+        for zoom, varied in _CLOSER_LOOKS
+        for window in windows_for(whole.found, size, zoom)
     ]
     return averaged([whole._replace(searched=np.zeros(4)) if is_crowded(whole.found) else whole, *closer])
 
