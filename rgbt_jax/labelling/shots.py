@@ -15,7 +15,7 @@ from rgbt_jax.cameras.images import Pixels, read_pixels
 from rgbt_jax.datasets.folders.single_paths import frame_paths
 from rgbt_jax.errors import InputError
 from rgbt_jax.labelling.picking import Sketch, sketch, varied
-from rgbt_jax.video.footage import Report, Timing, open_footage
+from rgbt_jax.video.footage import Moment, Report, Timing, open_footage
 
 Views = tuple[Path | Pixels | None, Path | Pixels | None]  # RGB, and the second camera
 
@@ -89,7 +89,8 @@ class Videos:
             yield from footage.sample()
 
     def __iter__(self) -> Iterator[Shot]:
-        name, before = self._name(), None
+        name = self._name()
+        before: Moment | None = None
         # The first reading has reported any damage.
         with self._opened() as footage, contextlib.closing(footage.moments(lambda damage: None)) as moments:
             for place, moment in enumerate(itertools.islice(moments, max(self._chosen) + 1)):
