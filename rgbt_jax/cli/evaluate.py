@@ -68,7 +68,7 @@ def run(args: argparse.Namespace) -> None:
         predictions, findings = watch_split(model, split)
     for finding in findings:
         logging.getLogger(__name__).warning(finding)
-    scores = scoring.score(predictions, split)
+    scores = scoring.measure(predictions, split)
     if args.results:
         write_results(args.results, predictions)
     if args.plot:

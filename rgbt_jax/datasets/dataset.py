@@ -129,7 +129,11 @@ def _fit(name: str, splits: Sequence[_RawSplit], depth: bool) -> Cameras:
     for split in splits:
         if present := [index for index, labels in enumerate(split.labels) if labels.missing != "aux"]:
             sample = present[:: 1 + len(present) // _FRAMES_TO_FIT]
-            cameras = Cameras.fit((_aux_frame(split, index) for index in sample), depth=depth)
+            cameras = Cameras.fit(
+                (_aux_frame(split, index) for index in sample),
+                depth=depth,
+                to_grey=name not in sources.BENCHMARKS,
+            )
             zoom = split.labels[sample[0]].size[0] / read_header(split.files(sample[0])[1]).size[0]
             return dataclasses.replace(cameras, zoom=zoom)
     return Cameras()

@@ -16,7 +16,7 @@ from rgbt_jax.structures import Params
 from rgbt_jax.tasks.people.prediction import PeoplePredictor
 
 NAME = "people"
-CAMERAS = Cameras(false_colour=False, optional=("rgb", "aux"))
+CAMERAS = Cameras(false_colour=False, optional=("rgb", "aux"), polarity=1)
 
 _REPOSITORY, _REVISION = "facebook/detr-resnet-50", "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b"
 _SHA256 = "830f5e2eeaada8c8c8281779dcc8ab12833972eb8514ed0a35be6c1d4420ad81"

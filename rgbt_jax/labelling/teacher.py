@@ -35,6 +35,8 @@ class Teacher:
         result = self.watch.predict(*shot.views)
         if result.count is None:
             raise InputError(f"{shot.id} has no usable camera ({', '.join(result.warnings)}).")
+        if "swapped" in result.warnings:  # The dataset would have them so.
+            raise InputError(f"{shot.id} seems to have its cameras exchanged. Exchange --rgb and --aux.")
         shapes = np.asarray(result.points if result.boxes is None else result.boxes, float)
         scores, size = np.asarray(result.scores, float), (result.rgb.shape[0], result.rgb.shape[1])
         if shot.neighbour and result.boxes is not None and len(scores):

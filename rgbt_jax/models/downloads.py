@@ -9,6 +9,7 @@ from pathlib import Path
 from rgbt_jax.errors import InputError
 
 _FILE = "model.safetensors"
+_PATIENCE = 60  # seconds
 
 
 def published_weights(repository: str, revision: str = "main", sha256: str = "") -> Path:
@@ -28,6 +29,8 @@ def published_weights(repository: str, revision: str = "main", sha256: str = "")
         return Path(cached)
     logging.getLogger(__name__).info("Downloading the weights of %s, once.", repository)
     try:
+        # This fails at once, where the download would try again for half a minute.
+        huggingface_hub.get_hf_file_metadata(address, timeout=_PATIENCE)
         return Path(huggingface_hub.hf_hub_download(repository, _FILE, revision=revision))
     except Exception as error:  # Each HTTP library has its own, and a SOCKS proxy gives an ImportError.
         raise InputError(

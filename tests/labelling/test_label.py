@@ -38,7 +38,7 @@ class Blobs:
         if len(self.seen) >= self.stop_after:
             raise KeyboardInterrupt
         self.seen.append(example)
-        bright = (example.aux if example.aux.any() else example.rgb)[..., 0] > 150
+        bright = (example.aux if example.aux.any() else example.rgb)[..., 0] > 200
         stats = cv2.connectedComponentsWithStats(bright.astype(np.uint8))[2][1:]
         boxes = [[x, y, x + w, y + h] for x, y, w, h, _ in sorted(stats.tolist())]
         scores = np.array([0.9] * len(boxes) + [0.3, 0.05])
@@ -52,7 +52,7 @@ def label(monkeypatch, tmp_path):
 
     def run(*words, cameras=("rgb", "aux"), **teacher):
         predictor = Blobs([], **teacher)
-        model = StreamingModel(predictor, {}, Cameras(optional=("rgb", "aux")), BoxScoring())
+        model = StreamingModel(predictor, {}, Cameras(optional=("rgb", "aux"), polarity=1), BoxScoring())
         monkeypatch.setattr(rgbt_jax, "load", lambda *_: model)
         paths = [f"--{camera}={tmp_path / 'in' / camera}" for camera in cameras]
         return main(["label", *paths, f"--out={tmp_path / 'out'}", *words]), predictor.seen
@@ -90,7 +90,9 @@ def test_the_folder_is_a_dataset_of_model_labels_with_ignore_regions(label, tmp_
     assert label(cameras=cameras)[0] == 0
     assert "8 frames are model-labelled" in capsys.readouterr().out
     dataset = open_dataset("auto", str(tmp_path / "out"))
-    assert set(dataset.splits) == {"train", "val"} and dataset.cameras.only == ("" if cameras[1:] else cameras[0])
+    assert set(dataset.splits) == {"train", "val"} and dataset.cameras.only == (
+        "" if cameras[1:] else cameras[0]
+    )
     for seed in range(8):
         labels = labels_in(tmp_path)[f"f{seed}"]
         assert people(labels) == trees.people(seed).tolist() and isinstance(labels, ModelLabels)
@@ -189,7 +191,7 @@ def test_the_dataset_keeps_its_rig(label, tmp_path):
     trees.save(tmp_path / "rig.json", Rig.of(shift, trees.SIZE, trees.SIZE).to_json())
     assert label(f"--rig={tmp_path / 'rig.json'}")[0] == 0
     example = open_dataset("auto", str(tmp_path / "out"), hold_out=False).splits["all"][0]
-    ((left, top, right, bottom),) = trees.people(0) + (3, 0, 3, 0)
+    ((left, top, right, bottom),) = np.add(trees.people(0), (3, 0, 3, 0))
     assert people(example.labels) == [[left, top, right, bottom]]
     assert (example.aux[top:bottom, left:right] == 230).all()
 
@@ -206,10 +208,15 @@ def test_bad_input_costs_only_its_own_frame(label, tmp_path, capsys):
     assert label(f"--out={tmp_path / 'in/rgb/out'}")[0] == 1 and not (tmp_path / "in/rgb/out").exists()
 
 
-def test_scores_against_a_models_labels_are_called_agreement(label, tiny_detector, tmp_path, monkeypatch, capsys):
+def test_scores_against_a_models_labels_are_called_agreement(
+    label, tiny_detector, tmp_path, monkeypatch, capsys
+):
     write_frames(tmp_path, range(2))
     label()
     monkeypatch.undo()
     capsys.readouterr()
-    assert main(["evaluate", str(tiny_detector), f"--config={runs.TINY}:detect", f"--data={tmp_path / 'out'}"]) == 0
+    assert (
+        main(["evaluate", str(tiny_detector), f"--config={runs.TINY}:detect", f"--data={tmp_path / 'out'}"])
+        == 0
+    )
     assert "all, agreement with the teacher: 2 frames" in capsys.readouterr().out

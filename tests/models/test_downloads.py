@@ -21,7 +21,8 @@ except InputError as error:
 
 
 @pytest.mark.parametrize(
-    "setting", ["HF_HUB_OFFLINE=1", "HTTP_PROXY=http://me:s3cret@CLOSED", "ALL_PROXY=socks5://me:s3cret@CLOSED"]
+    "setting",
+    ["HF_HUB_OFFLINE=1", "HTTP_PROXY=http://me:s3cret@CLOSED", "ALL_PROXY=socks5://me:s3cret@CLOSED"],
 )
 def test_a_failed_download_says_what_to_fetch_and_where_to_put_it(setting, tmp_path):
     with socket.socket() as unused:

@@ -7,7 +7,7 @@ import pytest
 import rgbt_jax
 from rgbt_jax.cli.main import main
 from rgbt_jax.tasks.people.merging import Found, Look, averaged, of_both_cameras
-from rgbt_jax.tasks.people.prediction import PeoplePredictor, as_photograph, search
+from rgbt_jax.tasks.people.prediction import PeoplePredictor, as_photograph, doubting_the_faint, search
 from rgbt_jax.tasks.people.windows import windows_for
 from tests import runs, videos
 
@@ -28,11 +28,28 @@ def test_a_look_votes_only_on_those_whom_it_could_see():
 
 
 def test_either_camera_can_find_a_person_and_both_are_surer():
-    rgb, aux = found([0, 0, 10, 30, 0.99], [50, 0, 60, 30, 0.99]), found([0, 0, 10, 30, 0.99], [90, 0, 99, 30, 0.99])
+    rgb, aux = (
+        found([0, 0, 10, 30, 0.99], [50, 0, 60, 30, 0.99]),
+        found([0, 0, 10, 30, 0.99], [90, 0, 99, 30, 0.99]),
+    )
     people = of_both_cameras(rgb, aux)
     assert people.boxes[:, 0].tolist() == [0, 90, 50]
     assert people.scores.min() > PeoplePredictor.threshold
     assert len(of_both_cameras(Found.nobody(), Found.nobody()).scores) == 0
+
+
+def test_the_top_half_that_rgb_sees_is_not_a_second_person():
+    people = of_both_cameras(found([0, 0, 30, 40, 0.99]), found([0, 0, 30, 100, 0.99]))
+    assert (people.scores > 0.2).sum() == 1
+
+
+def test_a_box_without_thermal_contrast_needs_a_surer_score():
+    frame = np.full((60, 80, 3), 20, np.uint8)
+    frame[10:50, 10:20] = 200
+    people = doubting_the_faint(
+        found([60, 5, 75, 55, 0.99], [40, 5, 55, 55, 0.8], [5, 5, 25, 55, 0.8]), frame
+    )
+    np.testing.assert_allclose(people.scores, [0.99**4, 0.8, 0.8**4])
 
 
 def test_windows_go_to_small_people_and_cover_a_crowd():
@@ -79,9 +96,9 @@ def test_a_path_called_people_wins(tiny_detector, tmp_path, monkeypatch):
 def test_it_finds_people_in_smoke_and_nobody_before_they_come(real_data, tmp_path, capsys):
     folder = real_data / "cameras/video_smoke"
     frames = [videos.read(folder / name) for name in ("rgb.mp4", "thermal.mp4")]
-    empty, peopled = ([each[index].to_ndarray(format="rgb24") for each in frames] for index in (30, FRAME))
+    empty, peopled = ([each[index].to_ndarray(format="rgb24") for each in frames] for index in (65, 570))
     model = rgbt_jax.load("people")
     assert model.predict(*empty).count == 0
-    assert model.predict(*peopled).count == COUNT
+    assert model.predict(*peopled).count == 2
     assert main(["export", "people", f"--out={tmp_path / 'people.onnx'}"]) == 1
     assert "cannot be exported" in capsys.readouterr().err

@@ -14,6 +14,7 @@ _AUX_TRUST, _RGB_TRUST = 0.9, 0.85
 # In the dark, RGB gives many middling scores to things that are not people.
 _RGB_POWER = 3
 _RGB_BOX_WEIGHT = 0.25
+_PART = 0.8  # of its area within another box
 
 
 class Found(NamedTuple):
@@ -38,10 +39,17 @@ class Look(NamedTuple):
 
 def overlaps(first: Corners, second: Corners) -> Float[np.ndarray, "first second"]:
     """IoU. Lists of every length come here, and ops.boxes would be compiled for each."""
+    shared = _shared(first, second)
+    return shared / np.maximum(_areas(first)[:, None] + _areas(second) - shared, 1e-9)
+
+
+def _shared(first: Corners, second: Corners) -> Float[np.ndarray, "first second"]:
     sides = np.minimum(first[:, None, 2:], second[:, 2:]) - np.maximum(first[:, None, :2], second[:, :2])
-    shared = np.maximum(sides, 0).prod(-1)
-    own, other = ((boxes[:, 2:] - boxes[:, :2]).prod(-1) for boxes in (first, second))
-    return shared / np.maximum(own[:, None] + other - shared, 1e-9)
+    return np.maximum(sides, 0).prod(-1)
+
+
+def _areas(boxes: Corners) -> Float[np.ndarray, " boxes"]:
+    return (boxes[:, 2:] - boxes[:, :2]).prod(-1)
 
 
 def within(boxes: Corners, regions: Corners) -> Bool[np.ndarray, "boxes regions"]:
@@ -81,4 +89,7 @@ def of_both_cameras(rgb: Found, aux: Found) -> Found:
             weights = aux.scores[person] ** 2, _RGB_BOX_WEIGHT * seen[partner] ** 2
             boxes[person] = np.average([boxes[person], rgb.boxes[partner]], 0, weights)
     scores = 1 - (1 - _AUX_TRUST * aux.scores) * (1 - _RGB_TRUST * confirmed)
+    # Smoke or shadow may leave RGB a part of someone whom the second camera sees whole.
+    is_part = _shared(rgb.boxes, boxes) > _PART * _areas(rgb.boxes)[:, None]
+    seen = seen * (1 - (is_part * scores).max(1, initial=0))
     return Found(np.vstack([boxes, rgb.boxes[free]]), np.append(scores, _RGB_TRUST * seen[free])).ranked()

@@ -29,6 +29,7 @@ _PERSON = 1  # among COCO's classes
 _SHORT_SIDES, _LONGEST_SIDE = (480, 640), 1333
 _CLOSER_LOOKS = ((2.5, False), (2.0, True))  # each zoom, and whether it is varied
 _FAINTEST_VOTE = 0.01
+_LEAST_CONTRAST, _USUAL_CONTRAST = 7.5, 30.0  # standard deviations in a box, of 255 levels
 # In pixels of the working size: the blur that sharpening undoes, and a window's blind margin.
 _SHARPENING, _MARGIN = 2.0, 2.0
 
@@ -101,7 +102,18 @@ def search(image: Image, detect: Detect, pixel: float, thermal: bool) -> Found:
         for zoom, varied in _CLOSER_LOOKS
         for window in windows_for(whole.found, size, zoom)
     ]
-    return averaged([whole._replace(searched=np.zeros(4)) if is_crowded(whole.found) else whole, *closer])
+    found = averaged([whole._replace(searched=np.zeros(4)) if is_crowded(whole.found) else whole, *closer])
+    return doubting_the_faint(found, image) if thermal else found
+
+
+def doubting_the_faint(found: Found, thermal: Image) -> Found:
+    """A parked scooter is as warm as its wall. Its middling score falls, and a sure one hardly does."""
+    grey = as_photograph(thermal, 0)[..., 0]
+    corners = np.hstack([np.floor(found.boxes[:, :2]), np.ceil(found.boxes[:, 2:])]).astype(int)
+    parts = [grey[top:bottom, left:right] for left, top, right, bottom in corners]
+    contrasts = np.array([part.std() if part.size else 0 for part in parts])
+    powers = _USUAL_CONTRAST / np.clip(contrasts, _LEAST_CONTRAST, _USUAL_CONTRAST)
+    return Found(found.boxes, found.scores**powers).ranked()
 
 
 def as_photograph(white_hot: Image, blur: float) -> Image:
