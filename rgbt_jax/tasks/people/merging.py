@@ -78,6 +78,10 @@ def averaged(looks: Sequence[Look]) -> Found:
     return Found(rows[:, :4], rows[:, 4]).ranked()
 
 
+def of_rgb_alone(rgb: Found) -> Found:
+    return Found(rgb.boxes, rgb.scores**_RGB_POWER)
+
+
 def of_both_cameras(rgb: Found, aux: Found) -> Found:
     """Either camera may be blind, so neither votes against the other. Both must be ranked."""
     seen = rgb.scores**_RGB_POWER

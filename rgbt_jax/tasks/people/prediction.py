@@ -21,7 +21,7 @@ from rgbt_jax.structures import AnyArray, Pair, Params
 from rgbt_jax.tasks.answers import LOWEST_SCORE
 from rgbt_jax.tasks.canvases import Size
 from rgbt_jax.tasks.detection.prediction import BoxPredictor
-from rgbt_jax.tasks.people.merging import Found, Look, averaged, of_both_cameras, within
+from rgbt_jax.tasks.people.merging import Found, Look, averaged, of_both_cameras, of_rgb_alone, within
 from rgbt_jax.tasks.people.windows import Window, inner_part, is_crowded, windows_for
 from rgbt_jax.tasks.predictor import Answer
 
@@ -38,7 +38,7 @@ Detect = Callable[[Image], Found]
 
 
 class PeoplePredictor(BoxPredictor):
-    threshold: float = 0.7
+    threshold: float = 0.75
 
     NETWORK: ClassVar[type] = Detr
 
@@ -54,7 +54,7 @@ class PeoplePredictor(BoxPredictor):
                 search(image, detect, len(image) / size[0], thermal) if image.any() else Found.nobody()
                 for image, thermal in ((example.rgb, False), (example.aux, True))
             )
-            found = of_both_cameras(rgb, aux)
+            found = of_both_cameras(rgb, aux) if example.aux.any() else of_rgb_alone(rgb)
             boxes, scores = (rows.astype(np.float32) for rows in found.only(found.scores >= LOWEST_SCORE))
             predictions.append(Prediction(int((scores >= self.threshold).sum()), boxes=boxes, scores=scores))
         return predictions
