@@ -38,7 +38,7 @@ def draw_zones(picture: Picture, view_width: int, zones: Mapping[str, Sequence[P
         for index, polygons in enumerate(zones.values()):
             outlines = [np.floor(polygon).astype(np.int32) for polygon in polygons]
             colour = PIL.ImageColor.getrgb(zone_colour(index))
-            cv2.polylines(view, outlines, True, colour, max(1, len(view) // 240))
+            cv2.polylines(view, outlines, True, colour, line_width(view))
 
 
 def zone_legend(counts: Mapping[str, float | None]) -> Legend:
@@ -53,7 +53,7 @@ def draw_lines(picture: Picture, view_width: int, lines: Mapping[str, Sequence[f
     height = len(picture)
     for view in views_of(picture, view_width):
         for index, (x1, y1, x2, y2) in enumerate(lines.values()):
-            colour, thickness = PIL.ImageColor.getrgb(zone_colour(-1 - index)), max(1, height // 240)
+            colour, thickness = PIL.ImageColor.getrgb(zone_colour(-1 - index)), line_width(view)
             seen, start, end = cv2.clipLine(
                 (0, 0, view_width, height), (int(x1), int(y1)), (int(x2), int(y2))
             )
@@ -79,10 +79,16 @@ def line_legend(totals: Mapping[str, Mapping[str, int]]) -> Legend:
 
 
 def draw_legend(picture: Picture, legend: Legend) -> None:
-    """At the bottom left."""
-    size = text_size(picture)
+    """At the bottom right, clear of the title and of a density's scale."""
+    (height, width), size = picture.shape[:2], text_size(picture)
     for index, (text, colour) in enumerate(legend):
-        draw_label(picture, f" {text} ", colour, 0, len(picture) - _line(size) * (len(legend) - index), size)
+        left = width - _label(f" {text} ", colour, size).shape[1]
+        draw_label(picture, f" {text} ", colour, left, height - _line(size) * (len(legend) - index), size)
+
+
+def line_width(picture: Picture) -> int:
+    """A video keeps the colour of every second pixel only."""
+    return max(1 if len(picture) < 200 else 2, len(picture) // 300)
 
 
 def text_size(picture: Picture) -> int:
