@@ -112,9 +112,10 @@ class SlowWatch:
 def predict(arguments, patch=setattr):
     from rgbt_jax.cli import predict as command
     from rgbt_jax.cli.main import main
-    from rgbt_jax.video import prediction
+    from rgbt_jax.video import prediction, record
 
     patch(prediction, "Watch", SlowWatch)
+    patch(record, "_SPARE_BYTES", 0)
     patch(command, "_open_model", lambda args: None)
     return main(["predict", "slow", *arguments])
 

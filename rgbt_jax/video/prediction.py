@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import functools
+import logging
 from collections.abc import Generator
 from pathlib import Path
 
@@ -23,6 +24,7 @@ from rgbt_jax.video.tally import Tally
 
 # A model that refuses this many frames before it takes one, or live at any time, would refuse them all.
 _PATIENCE = 30
+_EARLY = 20  # rows, by which a live run's pace is known
 
 
 def answers(
@@ -70,6 +72,9 @@ def predict_footage(
     def write(row: Row, result: Result) -> None:
         reading = tally.add(row | ({"zones": zones.count(result)} if zones else {}))
         record.add(reading, functools.partial(_views, result, tally.sums_density))
+        if footage.live and outcome.rows == _EARLY:  # Its end may be months away.
+            for note in tally.findings():
+                logging.getLogger(__name__).warning(note)
 
     try:
         with (

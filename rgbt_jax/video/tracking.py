@@ -188,7 +188,12 @@ class Tracker:
         # At the start, and where frames are far apart, there is nothing to tell a flicker by.
         if self._pace >= _PROOF or time - self._began < 1.5 * _PROOF:
             return [track for track in self.tracks if track.seen == time]
-        return [track for track in self.tracks if track.sure and (track.hidden or time - track.seen <= _HOLD)]
+        # Someone hidden stays for as long as they had been seen, so that a doubled box does not linger.
+        return [
+            track
+            for track in self.tracks
+            if track.sure and time - track.seen <= max(_HOLD, track.hidden * track.proof)
+        ]
 
 
 def _report(track: Track) -> Walk:
