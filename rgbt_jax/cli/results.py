@@ -57,18 +57,13 @@ def stopping_in_order() -> Iterator[None]:
 
 def tell(outcome: "Outcome", unit: str, out: Path) -> None:
     """Prints how the run went, and raises if anything is missing from it."""
-    warn = logging.getLogger(__name__).warning
     if outcome.rows:
         mean = f"{outcome.people / outcome.counted:.1f} people on average" if outcome.counted else "no count"
         print(f"{outcome.rows} {unit}, {mean}: {out / 'predictions.jsonl'}")
         for name, total in outcome.lines.items():
             print(f"{name}: {total['in']} in, {total['out']} out")
-    if outcome.counted < outcome.rows:
-        warn(f"{outcome.rows - outcome.counted} {unit} had no usable camera, and so have no count.")
-    if outcome.warnings:
-        warn(f"Warnings: {', '.join(f'{word} in {rows}' for word, rows in outcome.warnings.most_common())}.")
     for note in outcome.notes:
-        warn(note)
+        logging.getLogger(__name__).warning(note)
     lines = list(outcome.messages)
     if outcome.failures > len(lines):
         lines.append(f"And {outcome.failures - len(lines)} more.")

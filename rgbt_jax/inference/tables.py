@@ -1,6 +1,5 @@
 """What every run of predictions leaves: predictions.jsonl, counts.csv, and an account of how it went."""
 
-import collections
 import contextlib
 import dataclasses
 import json
@@ -22,7 +21,6 @@ class Outcome:
     rows: int = 0
     counted: int = 0  # the rows that have a count
     people: float = 0.0  # summed over those
-    warnings: collections.Counter[str] = dataclasses.field(default_factory=collections.Counter)
     lines: Mapping[str, Mapping[str, int]] = dataclasses.field(
         default_factory=dict
     )  # each one's ins and outs
@@ -84,14 +82,14 @@ class Tables:
 
     def add(self, row: Row) -> None:
         counts = row["count"], *row.get("zones", {}).values(), *(row[name] for name in self._steady)
-        warnings = row.get("warnings", ())
         self._rows.write(json.dumps(row).encode() + b"\n")
         self._outcome.rows += 1
-        self._outcome.warnings.update(warnings)
         if row["count"] is not None:
             self._outcome.counted += 1
             self._outcome.people += row["count"]
-        self._sheet.add([*map(row.get, self._first), *map(rounded, counts), " ".join(warnings)])
+        self._sheet.add(
+            [*map(row.get, self._first), *map(rounded, counts), " ".join(row.get("warnings", ()))]
+        )
 
     def close(self) -> None:
         with contextlib.closing(self._sheet):

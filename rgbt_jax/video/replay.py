@@ -64,6 +64,8 @@ def replay(
             if mot and outcome.rows == len(mot):
                 with outcome.keeping():
                     write_whole(out / TRACKS, detections.mot_text(reading.row for reading in readings))
+            if blind := outcome.rows - outcome.counted:
+                outcome.notes.append(f"There is no count for {blind} of {outcome.rows} frames.")
             finished = True
         finally:
             record.close(tally, finished)
