@@ -1,7 +1,7 @@
 """A counter's scores: GAME and RMSE, also as each benchmark's own script computes them."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Self
 
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 COUNTING_COLUMNS = ("GAME(0)", "GAME(1)", "GAME(2)", "GAME(3)", "RMSE")
+_KEY = "  The first figure is GAME(0). GAME(1..3) also count people in the wrong part of the frame."
 
 
 @dataclasses.dataclass(frozen=True)
@@ -76,24 +77,23 @@ class CountScoring(Scoring):
 
     @staticmethod
     def lines(title: str, scores: Scores) -> list[str]:
-        constant = (
-            f"   (the best constant answer: {scores['best_constant']:.3f})"
-            if "best_constant" in scores
-            else ""
-        )
-        finer = " ".join(f"{value:.3f}" for value in scores["game"][1:])
-        line = (
-            f"{title:<24} {scores['game'][0]:7.3f} people wrong per frame{constant}\n"
-            f"  That is GAME(0). GAME(1..3), which also count people in the wrong part of the frame: {finer}."
-            f" RMSE: {scores['rmse']:.3f}."
-        )
-        if scores["game"][0] >= scores.get("best_constant", 0) > 0:
-            line += "\n  On these frames the model counts no better than always giving that one answer."
-        parts = ((name.replace("_", " "), part) for name, part in scores.items() if isinstance(part, dict))
-        return [
-            line,
-            *(line for name, part in parts for line in CountScoring.lines(f"{title}, {name}", part)),
-        ]
+        def line(name: str, part: Scores) -> str:
+            finer = " ".join(f"{value:.3f}" for value in part["game"][1:])
+            wrong = f"{part['game'][0]:8.3f} people wrong per frame"
+            return f"{name:<24}{wrong}   GAME(1..3) {finer}   RMSE {part['rmse']:.3f}"
+
+        def with_parts(name: str, whole: Scores) -> Iterator[str]:
+            yield line(name, whole)
+            for key, part in whole.items():
+                if isinstance(part, dict):
+                    yield from with_parts(f"{name}, {key.replace('_', ' ')}", part)
+
+        lines = [*with_parts(title, scores), _KEY]
+        if constant := scores.get("best_constant"):
+            lines.append(f"  The best constant answer would have {constant:.3f} people wrong per frame.")
+            if scores["game"][0] >= constant:
+                lines.append("  On these frames the model counts no better than always giving that one answer.")
+        return lines
 
     @staticmethod
     def row(scores: Scores) -> Scored:
