@@ -10,6 +10,7 @@ import numpy as np
 
 from rgbt_jax.cameras.cameras import Cameras
 from rgbt_jax.formats.model_file import FILE_NAME, save_model
+from rgbt_jax.inference.exported import as_inputs, read_exported
 from rgbt_jax.inference.model import Model
 from rgbt_jax.tasks.evaluation import predict_split
 from rgbt_jax.training.devices import Devices
@@ -50,8 +51,19 @@ def _model(work):
     return Model(work.task.predictor, jax.device_put(work.weights), Cameras(), work.task.SCORING())
 
 
-def predict(work, tick):
+def _exported(model, example, dtype):
+    from rgbt_jax.inference.export.onnx_file import to_onnx
+    from rgbt_jax.inference.export.quantisation import in_integers
+
+    file = to_onnx(model, example.labels.size)
+    if dtype == "int8":  # The weights are random, so there is no score to hold the file to.
+        file, dtype = in_integers(file, iter([as_inputs(model.cameras, example)])), "auto"
+    return Model(**vars(read_exported(file, dtype)))
+
+
+def predict(work, tick, exported=""):
     model, example = _model(work), work.split[0]
+    model = _exported(model, example, exported) if exported else model
     while True:
         model.predict(example.rgb, example.aux)
         tick()
@@ -82,8 +94,8 @@ def crops(work, tick):
         tick()
 
 
-def run(work, tick):
-    {mode.__name__: mode for mode in (train, epoch, evaluate, predict, command, crops)}[work.mode](work, tick)
+def run(work, tick, **options):
+    {mode.__name__: mode for mode in (train, epoch, evaluate, predict, command, crops)}[work.mode](work, tick, **options)
 
 
 def peak_device_bytes():

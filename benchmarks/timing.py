@@ -18,6 +18,7 @@ from rgbt_jax.cli.process import allocator_settings
 
 _SPAWN = multiprocessing.get_context("spawn")
 _TWINS = {"eager": {}, "tuned": {"tuned": True}, "compiled": {"tuned": True, "compiled": True}}
+_FILES = {f"onnx_{dtype}": {"exported": dtype} for dtype in ("float32", "bfloat16", "int8")}
 
 
 @dataclasses.dataclass
@@ -65,7 +66,7 @@ def measure(workload, contender, repeats, all_warm, turn):
         work = Workload(workload, Path(folder))
         before, start = 0 if work.mode == "command" else _peak_host_bytes(), time.perf_counter()
         with contextlib.suppress(_Enough):
-            side.run(work, tick, **_TWINS.get(contender, {}))
+            side.run(work, tick, **(_TWINS | _FILES).get(contender, {}))
         figures.megabytes = (side.peak_device_bytes() or _peak_host_bytes() - before) / 2**20
         if contender == "eager":
             figures.operations = side.operations(work)

@@ -1,4 +1,4 @@
-"""Counting on generated scenes, in about three minutes on two cores.
+"""Counting on generated scenes, in a minute or two.
 
 python main.py --config=configs/demo.py
 """

@@ -28,6 +28,14 @@ def test_each_person_has_one_centre_and_one_box_and_ignore_regions_teach_nothing
     assert np.argwhere(~targets.known).tolist() == [[0, 11], [1, 11], [8, 5], [8, 6], [9, 5], [9, 6]]
 
 
+@pytest.mark.parametrize(("top", "centres"), [(-30, [[7, 5]]), (-110, [])])
+def test_a_person_taller_than_the_crop_keeps_their_box_and_their_legs_are_nobody(top, centres):
+    box = [2, top, 42, top + 120]
+    targets = centre_targets(np.float32([box]), np.array([False]), (48, 48), (48, 48))
+    assert np.argwhere(targets.heat >= 1).tolist() == centres and targets.known.all()
+    assert targets.boxes[targets.heat >= 1].tolist() == [box] * len(centres)
+
+
 def test_the_density_holds_each_person_in_the_crop_once():
     density = density_map(np.float32([[0, 0], [20, 12], [31, 5], [-1, 5]]), (20, 30), (32, 32))
     assert density.sum() == pytest.approx(2) and not density[3].any()

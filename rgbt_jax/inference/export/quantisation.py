@@ -41,7 +41,7 @@ def quantised(
 ) -> tuple[bytes, str]:
     """Also the two scores in words. Raises if it loses too much against the model in float32."""
     sample = _spread(frames, _CALIBRATION_FRAMES)
-    small = _in_integers(
+    small = in_integers(
         file, (as_inputs(model.cameras, resize(sample[i], size)) for i in range(len(sample)))
     )
     before, after = (
@@ -81,7 +81,7 @@ class _Feeds(quantization.CalibrationDataReader):
         return next(self.feeds, None)
 
 
-def _in_integers(file: bytes, feeds: Iterator[dict[str, np.ndarray]]) -> bytes:
+def in_integers(file: bytes, feeds: Iterator[dict[str, np.ndarray]]) -> bytes:
     with tempfile.TemporaryDirectory() as folder:
         # This folds each bias into its convolution, and cancels the transposes between them.
         options = onnxruntime.SessionOptions()

@@ -11,6 +11,9 @@ from rgbt_jax.structures import AnyArray
 
 # A person of whom a crop shows less than this share is neither a person nor background.
 _LEAST_VISIBLE = 0.4
+# From this share of a crop's height, a person keeps their whole box and their true centre, wherever it is.
+# Cut to the crop, they would teach that legs are a person, and a near person would be counted several times.
+_LARGE = 0.6
 _SMALLEST_SIGMA, _DENSITY_SIGMA = 2.0, 4.0  # pixels
 _BOX_HEAT = 0.2  # Cells from this heat up learn the person's box.
 
@@ -31,15 +34,19 @@ def centre_targets(
     """For a crop of `size`, which lies in the corner of a `canvas`."""
     cut = np.clip(xyxy, 0, np.tile(size[::-1], 2)).astype(np.float32)
     visible, whole = ((boxes[:, 2:] - boxes[:, :2]).prod(1) for boxes in (cut, xyxy))
-    counts = ~ignore & (visible >= _LEAST_VISIBLE * whole)
-    people, regions = cut[counts & (visible > 0)], cut[~counts & (visible > 0)]
+    large = xyxy[:, 3] - xyxy[:, 1] > _LARGE * canvas[0]
+    counts = ~ignore & (large | (visible >= _LEAST_VISIBLE * whole))
+    people = np.where(large[:, None], xyxy, cut).astype(np.float32)[counts & (visible > 0)]
+    regions = cut[~counts & (visible > 0)]
     y, x = ((np.arange(side // CELL, dtype=np.float32) + 0.5) * CELL for side in canvas)
 
     def bell(cells: np.ndarray, axis: int, sigmas_in_a_side: int) -> Float[np.ndarray, "people cells"]:
         start, stop = people[:, axis, None], people[:, axis + 2, None]
         sigma = np.maximum((stop - start) / sigmas_in_a_side, _SMALLEST_SIGMA)
-        squared = ((cells - (start + stop) / 2) / sigma) ** 2
-        return np.exp((squared.min(1, keepdims=True) - squared) / 2)
+        centre = (start + stop) / 2
+        squared = ((cells - centre) / sigma) ** 2
+        inside = (centre >= 0) & (centre <= size[1 - axis])
+        return np.exp((inside * squared.min(1, keepdims=True) - squared) / 2)
 
     # The first layer stands for nobody, so that a crop may be empty.
     bumps = np.pad(bell(y, 1, 8)[:, :, None] * bell(x, 0, 6)[:, None], ((1, 0), (0, 0), (0, 0)))
