@@ -88,6 +88,11 @@ def check_detection(rgbt):
     rgbt("predict", "detector", "--rgb=own/rgb", "--aux=own/thermal", "--out=images")
     assert len((rgbt.folder / "images/predictions.jsonl").read_text().splitlines()) == 8
     rgbt("export", "detector", "--out=detector.onnx", "--size=128x96", writes=["detector.onnx"])
+    rgbt("predict", "detector.onnx", "--rgb=own/rgb", "--aux=own/thermal", "--out=images")
+    assert "centre detection" in rgbt("info", "detector")
+    trees.save(rgbt.folder / "lines.json", '{"door": [[9, 0], [9, 40]]}')
+    rgbt("track", "images", "--fps=5", "--lines=lines.json", "--out=tracked", writes=["tracked/crossings.csv"])
+    rgbt("label", "--rgb=own/rgb", "--aux=own/thermal", "--out=labelled", "--model=detector.onnx", writes=["labelled"])
 
 
 def check_tools(rgbt):

@@ -1,5 +1,6 @@
 """Labels and predictions drawn over an image. Nothing here changes its arguments."""
 
+import io
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import PIL.Image
 from jaxtyping import Float, UInt8
 
 from rgbt_jax.examples import Image
+from rgbt_jax.files import writing
 from rgbt_jax.predictions import STRIDE, Prediction
 
 Picture = UInt8[np.ndarray, "height width 3"]
@@ -112,4 +114,9 @@ def draw_prediction(images: Sequence[Image], prediction: Prediction) -> Picture:
 
 def save_picture(path: Path, image: Image) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    PIL.Image.fromarray(as_picture(image)).save(path)
+    # Through memory, because Pillow does not notice when a full disk takes only part of a JPEG.
+    encoded = io.BytesIO()
+    encoded.name = path.name
+    PIL.Image.fromarray(as_picture(image)).save(encoded)
+    with writing(path):
+        path.write_bytes(encoded.getvalue())
