@@ -21,6 +21,10 @@ from rgbt_jax.inference.watch import Watch
 from rgbt_jax.predictions import STRIDE, Prediction
 from rgbt_jax.tasks.canvases import Canvases
 
+# The threshold was chosen with both cameras, and RGB alone takes more things for people. So without the
+# second camera it rises by this share of the way to 1.
+_CAUTION = 0.1
+
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Result(Prediction):
@@ -94,7 +98,12 @@ class Model(StoredModel):
         pair = Example.unlabelled(
             *(frames[name] if name in frames else np.zeros_like(some) for name in NAMES)
         )
-        return self.predictor.predict(self.params, [pair], self._canvases)[0]
+        predictor = self.predictor
+        if "aux" in self.reads and "aux" not in frames and hasattr(predictor, "threshold"):
+            predictor = predictor.replace(
+                threshold=predictor.threshold + _CAUTION * (1 - predictor.threshold)
+            )
+        return predictor.predict(self.params, [pair], self._canvases)[0]
 
     def nobody(self, size: tuple[int, int]) -> Prediction:
         shapes = {

@@ -1,5 +1,6 @@
 """Finds and undoes a small slip of the second camera against the first, in each frame by itself.
 
+Only a detector with `undo_drift` uses it: `cameras/drift.py` does better, from many frames.
 It correlates the directions of edges, since brightness means little across cameras.
 """
 

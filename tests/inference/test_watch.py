@@ -280,6 +280,16 @@ def test_plain_calls_see_a_stale_frame_and_never_blame_a_true_pair():
     assert plain.predict(other_rgb, other_aux).warnings == ()
 
 
+def test_a_doubtful_find_counts_only_with_the_second_camera():
+    class Doubtful(BoxPredictor):
+        def predict(self, params, examples, canvas):
+            scores = np.array([0.6, 0.52])
+            return [Prediction(int((scores >= self.threshold).sum()), boxes=np.array(2 * BOX), scores=scores)]
+
+    doubtful = model(Doubtful(Blobs().network, threshold=0.5))
+    assert [doubtful.predict(*pair).count for pair in ((RGB, AUX), (None, AUX), (RGB, None))] == [2, 2, 1]
+
+
 def test_a_threshold_needs_a_model_that_has_one():
     detector = dataclasses.replace(model(), predictor=BoxPredictor(None))
     assert detector.with_threshold(0.7).predictor.threshold == 0.7
