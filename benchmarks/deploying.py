@@ -23,7 +23,9 @@ def main():
     parser.add_argument("--rgb", required=True)
     parser.add_argument("--aux", required=True)
     args = parser.parse_args()
-    print("| Model | A command for one pair, s | Pairs a second | With the annotated video |\n|---|---|---|---|")
+    print(
+        "| Model | A command for one pair, s | Pairs a second | With the annotated video |\n|---|---|---|---|"
+    )
     for model in args.models:
         # The first of these may have to compile.
         one = min(timed(model, args, "--no_overlays", "--end=0.01")[0] for _ in range(2))

@@ -95,7 +95,9 @@ def crops(work, tick):
 
 
 def run(work, tick, **options):
-    {mode.__name__: mode for mode in (train, epoch, evaluate, predict, command, crops)}[work.mode](work, tick, **options)
+    {mode.__name__: mode for mode in (train, epoch, evaluate, predict, command, crops)}[work.mode](
+        work, tick, **options
+    )
 
 
 def peak_device_bytes():

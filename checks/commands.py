@@ -91,8 +91,17 @@ def check_detection(rgbt):
     rgbt("predict", "detector.onnx", "--rgb=own/rgb", "--aux=own/thermal", "--out=images")
     assert "centre detection" in rgbt("info", "detector")
     trees.save(rgbt.folder / "lines.json", '{"door": [[9, 0], [9, 40]]}')
-    rgbt("track", "images", "--fps=5", "--lines=lines.json", "--out=tracked", writes=["tracked/crossings.csv"])
-    rgbt("label", "--rgb=own/rgb", "--aux=own/thermal", "--out=labelled", "--model=detector.onnx", writes=["labelled"])
+    rgbt(
+        "track", "images", "--fps=5", "--lines=lines.json", "--out=tracked", writes=["tracked/crossings.csv"]
+    )
+    rgbt(
+        "label",
+        "--rgb=own/rgb",
+        "--aux=own/thermal",
+        "--out=labelled",
+        "--model=detector.onnx",
+        writes=["labelled"],
+    )
 
 
 def check_tools(rgbt):

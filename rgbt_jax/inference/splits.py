@@ -25,6 +25,6 @@ def watch_split(model: Model, split: Split) -> tuple[list[Prediction], list[str]
         for index in tqdm(range(len(split)), "evaluate", leave=False, disable=None)
     ]
     findings = watch.findings()
-    if uncounted := sum(answer is None for answer in answers):
-        findings.append(f"{uncounted} frames get no count, and are scored as if nobody was found.")
+    if not all(answers):
+        findings.append("A frame with no count is scored as one in which nobody was found.")
     return [answer or model.nobody(x.size) for answer, x in zip(answers, split.labels, strict=True)], findings

@@ -44,6 +44,7 @@ _FINDINGS = {
     "be wrong: check which camera it is, and its palette.",
     "aux_shifted": "The second camera has slipped, and was moved back in {frames}, last by {shift}.",
     "inverted": "Black and white were exchanged in the thermal picture of {frames}, to suit the model.",
+    "uncounted": "There is no count for {frames}, because the model cannot work with what was left.",
 }
 
 
@@ -96,7 +97,7 @@ class Watch:
         warnings = [*view.warnings, *(f"{name}_{faults[name]}" for name in NAMES if name in faults)]
         warnings += ["aux_shifted"] * shifted
         self._frames, self._size = self._frames + 1, view.rgb.shape[:2]
-        self._counts.update([*warnings, *["inverted"] * inverted])
+        self._counts.update([*warnings, *["inverted"] * inverted, *["uncounted"] * (not found)])
         shown = {"rgb": view.rgb, "aux": view.aux} | frames
         return found, dataclasses.replace(view, rgb=shown["rgb"], aux=shown["aux"], warnings=tuple(warnings))
 

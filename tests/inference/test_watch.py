@@ -147,6 +147,7 @@ def test_on_video_an_absent_camera_is_away_and_in_a_folder_it_is_refused():
         ]
         assert [row.count for row in rows] == [1, count, None]
         assert [row.warnings for row in rows] == [(), ("aux_missing",), ("rgb_missing", "aux_missing")]
+    assert "no count for 2 of 3 frames" in watch.findings()[-1]
     with pytest.raises(InputError, match="not trained to work without aux"):
         watch.predict(RGB, None)
 

@@ -41,9 +41,7 @@ def quantised(
 ) -> tuple[bytes, str]:
     """Also the two scores in words. Raises if it loses too much against the model in float32."""
     sample = _spread(frames, _CALIBRATION_FRAMES)
-    small = in_integers(
-        file, (as_inputs(model.cameras, resize(sample[i], size)) for i in range(len(sample)))
-    )
+    small = in_integers(file, (as_inputs(model.cameras, resize(sample[i], size)) for i in range(len(sample))))
     before, after = (
         predict_split(each.predictor, each.params, frames) for each in (model, read_exported(small))
     )

@@ -92,7 +92,9 @@ class CountScoring(Scoring):
         if constant := scores.get("best_constant"):
             lines.append(f"  The best constant answer would have {constant:.3f} people wrong per frame.")
             if scores["game"][0] >= constant:
-                lines.append("  On these frames the model counts no better than always giving that one answer.")
+                lines.append(
+                    "  On these frames the model counts no better than always giving that one answer."
+                )
         return lines
 
     @staticmethod
