@@ -2,6 +2,7 @@
 
 import abc
 import dataclasses
+import itertools
 import logging
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -32,6 +33,7 @@ from rgbt_jax.tasks.detection.scoring import BoxScoring
 from rgbt_jax.tasks.task import Task
 
 _BOX_WEIGHT = 3.0
+_F1_MARGIN = 0.01  # With more, misses and false alarms could cancel in the count.
 _THRESHOLDS = np.arange(0.1, 0.8, 0.02).round(2).tolist()
 
 
@@ -171,14 +173,14 @@ class CentreCounting(_Centres):
     def calibrated(
         self, predictions: list[Prediction], labels: Sequence[Labels]
     ) -> tuple[PointPredictor, list[Prediction]]:
-        """The threshold of highest F1. Then points, density or their mean, whichever counts best."""
+        """What counts best: points, density or their mean, at a threshold of nearly the highest F1."""
 
         def f1(threshold: float) -> float:
             points = [np.asarray(each.points)[np.asarray(each.scores) >= threshold] for each in predictions]
             precision, recall = precision_and_recall(points, labels, self.reach)
             return 2 * precision * recall / (precision + recall or 1)
 
-        def with_predictions(point_share: float) -> tuple[PointPredictor, list[Prediction]]:
+        def with_predictions(threshold: float, point_share: float) -> tuple[PointPredictor, list[Prediction]]:
             predictor = self.predictor.replace(threshold=threshold, point_share=point_share)
             return predictor, [predictor.recounted(prediction) for prediction in predictions]
 
@@ -187,5 +189,8 @@ class CentreCounting(_Centres):
                 abs(found.count - len(frame.points)) for found, frame in zip(choice[1], labels, strict=True)
             )
 
-        threshold = max(_THRESHOLDS, key=f1)
-        return min(map(with_predictions, (1.0, 0.5, 0.0)), key=error)
+        f1s = {threshold: f1(threshold) for threshold in _THRESHOLDS}
+        ranked = sorted(f1s, key=lambda threshold: -f1s[threshold])
+        good = [threshold for threshold in ranked if f1s[threshold] >= f1s[ranked[0]] - _F1_MARGIN]
+        choices = [*itertools.product(good, (1.0, 0.5)), (good[0], 0.0)]
+        return min(itertools.starmap(with_predictions, choices), key=error)
