@@ -53,7 +53,13 @@ class BoxScoring(Scoring):
         self, answers: Sequence[Prediction], reference: Sequence[Prediction], split: Split, labelled: bool
     ) -> tuple[bool, str]:
         after, before = (self.score(found, split)["ap50"] or 0 for found in (answers, reference))
-        return before - after <= 0.01, f"AP50 goes from {before:.3f} to {after:.3f}, and may fall by 0.01"
+        # AP sees only the scores' order, and not whether they still reach the threshold.
+        new, old = (sum(each.count for each in found) for found in (answers, reference))
+        words = (
+            f"AP50 goes from {before:.3f} to {after:.3f}, and may fall by 0.01; "
+            f"the people found go from {old} to {new}, and may change by 5%"
+        )
+        return before - after <= 0.01 and abs(new - old) <= 0.05 * old, words
 
     @staticmethod
     def headline(scores: Scores) -> dict[str, float]:
