@@ -63,7 +63,7 @@ def test_a_preset_learns_predicts_and_exports(preset, tmp_path, capsys, monkeypa
         3, abs=0.3
     )
 
-    # Calibrated on frames of ImageNet's mean colour, which the network sees as zero, the integers cannot hold a person.
+    # Calibrated on frames of ImageNet's mean colour, the integers cannot hold a person.
     flat = lambda cameras, frame: dict.fromkeys(("rgb", "aux"), np.uint8([124, 116, 104]) + 0 * frame.rgb)  # noqa: E731
     monkeypatch.setattr(quantisation, "as_inputs", flat)
     assert main([*export, f"--out={tmp_path / 'poor.onnx'}"]) == 1

@@ -54,7 +54,8 @@ def test_a_failed_report_loses_nothing_and_comes_later_without_the_test_split(
     assert main(command) == 0
     page = (workdir / "report.html").read_text()
     assert "<h1>&lt;b&gt;a_b%</h1>" in page and "<b>" not in page
-    assert {name.split("_")[0] for name in rendered} == {"val"}
+    # Every start looks at some training frames, for their polarity and alignment.
+    assert {name.split("_")[0] for name in rendered} == {"train", "val"}
 
 
 def test_a_detectors_worst_case_has_the_most_misses_and_false_detections():

@@ -67,7 +67,9 @@ def test_seeds_are_pooled_and_stand_beside_the_paper(tmp_path, table):
     ],
 )
 def test_runs_that_differ_in_anything_but_the_seed_or_repeat_it_stay_apart(other, label, tmp_path, table):
-    first, second = table(made_up_run(tmp_path / "a", "demo"), made_up_run(tmp_path / "b", "demo", **other))
+    first, second = table(
+        made_up_run(tmp_path / "a", "demo:vgg"), made_up_run(tmp_path / "b", "demo:vgg", **other)
+    )
     assert (first["Seeds"], second["Seeds"], second["Data"]) == ("1", "1", "generated scenes")
     assert label in second["Method"]
 
@@ -153,7 +155,7 @@ def test_a_seed_from_the_first_release_is_pooled_with_later_ones(spec, tmp_path,
 
 
 def test_what_other_commands_left_among_the_runs_is_passed_over(tmp_path, capsys):
-    made_up_run(tmp_path / "run", "demo")
+    made_up_run(tmp_path / "run", "demo:vgg")
     (tmp_path / "check").mkdir()
     assert main(["table", *map(str, tmp_path.iterdir())]) == 0
     output = capsys.readouterr()

@@ -83,14 +83,15 @@ def test_counted_points_are_the_density_and_an_empty_scene_is_zero(arrays):
     assert predictor.replace(threshold=0.95).fitted(answer, (16, 16))["count"] == 0
 
 
-@pytest.mark.parametrize(("people", "point_share", "count"), [(2, 1, 2), (6, 0.5, 5), (9, 0, 8)])
+@pytest.mark.parametrize(("people", "point_share", "count"), [(2, 1, 2), (6, 0.5, 5.5), (9, 0, 8)])
 def test_validation_counts_points_unless_the_density_does_better(people, point_share, count):
     points = np.float32([[4, 4], [12, 12], [12, 3]])
     summed = Prediction(8, np.full((2, 2), 2.0), scores=np.float32([0.7, 0.5, 0.3]), points=points)
     labels = Labels("", (16, 16), np.resize(points[:2], (people, 2)))
     predictor, (found,) = CentreCounting(CentreNetwork(), 0, (16, 16), 8).calibrated([summed], [labels])
-    assert 0.3 < predictor.threshold <= 0.5 and predictor.point_share == point_share
-    assert (found.count, found.found) == (count, 2)
+    assert predictor.threshold == pytest.approx(0.4 if people == 2 else 0.1)
+    assert predictor.point_share == point_share
+    assert (found.count, found.found) == (count, min(people, 3))
 
 
 def test_a_frame_may_hold_more_people_than_nms_compares():

@@ -2,7 +2,6 @@
 
 import abc
 import dataclasses
-import itertools
 import logging
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -17,7 +16,6 @@ from jaxtyping import Array, PRNGKeyArray, PyTree
 from rgbt_jax.datasets.dataset import Dataset
 from rgbt_jax.examples import BoxLabels, Labels, Split
 from rgbt_jax.losses.centres import giou_losses, heatmap_losses, poisson_loss, region_count_loss
-from rgbt_jax.metrics.localisation import precision_and_recall
 from rgbt_jax.metrics.miss_rate import labelled_boxes
 from rgbt_jax.models.centres import CentreNetwork, Maps
 from rgbt_jax.models.imagenet import with_resnet
@@ -33,8 +31,8 @@ from rgbt_jax.tasks.detection.scoring import BoxScoring
 from rgbt_jax.tasks.task import Task
 
 _BOX_WEIGHT = 3.0
-_F1_MARGIN = 0.01  # With more, misses and false alarms could cancel in the count.
-_THRESHOLDS = np.arange(0.1, 0.8, 0.02).round(2).tolist()
+_CLEARLY_BETTER = 0.95  # Points give whole numbers, and zero for nobody, so they win a near tie.
+_THRESHOLDS = 0.1, 0.6  # the lowest and the highest
 
 
 @dataclasses.dataclass(frozen=True)
@@ -173,14 +171,21 @@ class CentreCounting(_Centres):
     def calibrated(
         self, predictions: list[Prediction], labels: Sequence[Labels]
     ) -> tuple[PointPredictor, list[Prediction]]:
-        """What counts best: points, density or their mean, at a threshold of nearly the highest F1."""
+        """The threshold that finds as many people as there are. Then points, density or their mean.
 
-        def f1(threshold: float) -> float:
-            points = [np.asarray(each.points)[np.asarray(each.scores) >= threshold] for each in predictions]
-            precision, recall = precision_and_recall(points, labels, self.reach)
-            return 2 * precision * recall / (precision + recall or 1)
+        The least error can lie at the far end of a plateau, which misses many people on other frames.
+        """
+        people = sum(len(frame.points) for frame in labels)
+        scores = np.sort(
+            np.concatenate([np.zeros(people + 1), *(np.asarray(x.scores) for x in predictions)])
+        )[::-1]
+        threshold = (
+            float(np.clip(scores[people - 1 : people + 1].mean(), *_THRESHOLDS))
+            if people
+            else self.predictor.threshold
+        )
 
-        def with_predictions(threshold: float, point_share: float) -> tuple[PointPredictor, list[Prediction]]:
+        def with_predictions(point_share: float) -> tuple[PointPredictor, list[Prediction]]:
             predictor = self.predictor.replace(threshold=threshold, point_share=point_share)
             return predictor, [predictor.recounted(prediction) for prediction in predictions]
 
@@ -189,8 +194,5 @@ class CentreCounting(_Centres):
                 abs(found.count - len(frame.points)) for found, frame in zip(choice[1], labels, strict=True)
             )
 
-        f1s = {threshold: f1(threshold) for threshold in _THRESHOLDS}
-        ranked = sorted(f1s, key=lambda threshold: -f1s[threshold])
-        good = [threshold for threshold in ranked if f1s[threshold] >= f1s[ranked[0]] - _F1_MARGIN]
-        choices = [*itertools.product(good, (1.0, 0.5)), (good[0], 0.0)]
-        return min(itertools.starmap(with_predictions, choices), key=error)
+        points, best = with_predictions(1.0), min(map(with_predictions, (0.5, 0.0)), key=error)
+        return best if error(best) < _CLEARLY_BETTER * error(points) else points
