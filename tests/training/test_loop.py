@@ -3,6 +3,7 @@
 import dataclasses
 
 import jax.numpy as jnp
+import jax
 import numpy as np
 import optax
 import pytest
@@ -91,8 +92,9 @@ def test_muon_steps_equally_far_in_every_direction_of_a_convolution():
     assert np.vdot(updates["kernel"], gradient) < 0
 
 
+@jax.enable_x64(True)  # Ours multiplies in another order, which float32 would round differently.
 def test_muon_takes_the_steps_of_optaxs_own_with_consistent_scaling():
-    weights = {"kernel": np.random.default_rng(0).standard_normal((3, 3, 8, 4), np.float32)}
+    weights = {"kernel": np.random.default_rng(0).standard_normal((3, 3, 8, 4))}
     axes = {"kernel": optax.contrib.MuonDimensionNumbers((0, 1, 2), 3)}
     theirs = optax.contrib.muon(0.1, muon_weight_dimension_numbers=axes, consistent_rms=0.2)
     ours, expected = (
