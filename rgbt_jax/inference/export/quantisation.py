@@ -14,6 +14,7 @@ from onnxruntime import quantization
 from rgbt_jax.cameras.images import Size
 from rgbt_jax.cameras.rig import same_shape
 from rgbt_jax.datasets.dataset import Dataset
+from rgbt_jax.datasets.model_labelled import count_model_labelled
 from rgbt_jax.errors import InputError, RgbtError
 from rgbt_jax.examples import BoxLabels, Labels, Split
 from rgbt_jax.formats.stored_model import StoredModel
@@ -52,7 +53,9 @@ def quantised(
             "There is nobody in the frames of --data, so the file cannot be checked. Give others."
         )
     holds, words = model.scoring.holds_up(after, before, frames, labelled)
-    words = f"On {len(frames)} frames{'' if labelled else ' that the float model labelled'}, {words}."
+    by_model = count_model_labelled(frames.labels) if labelled else len(frames)
+    kind = f" ({by_model} model-labelled, so these scores are agreement and not accuracy)" * bool(by_model)
+    words = f"On {len(frames)} frames{kind}, {words}."
     if not holds:
         raise RgbtError(
             f"The int8 file was not kept, because it loses too much. {words} Export without --int8."
