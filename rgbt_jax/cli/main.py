@@ -65,6 +65,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (RgbtError, OSError) as error:
         print(f"rgbt: {without_secrets(str(error), words)}", file=sys.stderr)
         return 1
+    except ModuleNotFoundError as error:  # The small install has only what an exported file needs.
+        print(f"rgbt: this needs {error.name}. Install the package with its dependencies.", file=sys.stderr)
+        return 1
     except KeyboardInterrupt as interrupt:
         print(f"rgbt: stopped. {interrupt}", file=sys.stderr)
         return _INTERRUPTED

@@ -2,8 +2,8 @@
 
 import dataclasses
 
-import jax.numpy as jnp
 import jax
+import jax.numpy as jnp
 import numpy as np
 import optax
 import pytest
