@@ -37,6 +37,15 @@ def real_data():
     return Path(os.environ["RGBT_TEST_DATA"]).resolve()
 
 
+@pytest.fixture(autouse=True)
+def our_convolution():
+    """Loading tiny.py's detector switches to XLA's own, which would change later tests' rounding."""
+    from rgbt_jax.ops.convolution import plain_convolution
+
+    with plain_convolution(False):
+        yield
+
+
 @pytest.fixture
 def quick_to_compile():
     """XLA's own convolution, as on a GPU, for tests that are not about the convolution."""
