@@ -2,7 +2,6 @@
 
 import argparse
 import contextlib
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -99,18 +98,11 @@ def _predict_footage(args: argparse.Namespace) -> "Outcome":
 
 
 def _predict_images(args: argparse.Namespace) -> "Outcome":
-    from rgbt_jax.datasets.folders.pairing import pair_paths
-    from rgbt_jax.datasets.folders.single_paths import holds_both_cameras, single_paths
+    from rgbt_jax.datasets.folders.single_paths import frame_paths
     from rgbt_jax.inference.folders import predict_files
 
-    pairs: Sequence[tuple[str, Path | None, Path | None]]
-    if not (args.rgb and args.aux) and holds_both_cameras(args.rgb or args.aux):
+    pairs = frame_paths(args.rgb, args.aux)
+    if not (args.rgb and args.aux) and any(rgb and aux for _, rgb, aux in pairs):  # One path holds both.
         args.rgb = args.aux = args.rgb or args.aux
-    if args.rgb and args.aux:
-        pairs = pair_paths(args.rgb, args.aux)
-    elif args.rgb:
-        pairs = [(name, path, None) for name, path in single_paths(args.rgb, rgb=True)]
-    else:
-        pairs = [(name, None, path) for name, path in single_paths(args.aux, rgb=False)]
     zones = args.zones and rgbt_jax.load_zones(args.zones)
     return predict_files(_open_model(args), pairs, args.out, not args.no_overlays, zones)

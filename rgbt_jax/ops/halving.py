@@ -26,6 +26,10 @@ def halving_conv(x: FeatureMap, kernel: Kernel) -> FeatureMap:
         return _large(x, kernel)
     taps = slice(1 - size // 2, 2 + size // 2)
     patches = jnp.concatenate([tap for row in _taps(x, 1)[taps] for tap in _taps(row, 2)[taps]], -1)
+    return _filtered(patches, kernel)
+
+
+def _filtered(patches: FeatureMap, kernel: Kernel) -> FeatureMap:
     product = patches.reshape(-1, patches.shape[-1]) @ kernel.reshape(-1, kernel.shape[-1])
     return product.reshape(*patches.shape[:3], -1)
 
@@ -39,9 +43,7 @@ def _strided(x: FeatureMap, kernel: Kernel) -> FeatureMap:
 def _by_patches(x: FeatureMap, kernel: Kernel) -> FeatureMap:
     """The same as a matrix product, for the gradient."""
     picks = jnp.eye(kernel[..., 0].size, dtype=x.dtype).reshape(*kernel.shape[:3], -1)
-    patches = _strided(x, picks)
-    product = patches.reshape(-1, patches.shape[-1]) @ kernel.reshape(-1, kernel.shape[-1])
-    return product.reshape(*patches.shape[:3], -1)
+    return _filtered(_strided(x, picks), kernel)
 
 
 _large = jax.custom_jvp(_strided)
