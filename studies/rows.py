@@ -29,8 +29,8 @@ class Row:
 
 _SHORT_COUNT = {"train.steps": 400}
 _SHORT_DETECT = {"train.steps": 300}
-_SHORT = {"train.steps": 950, "eval_every": 0}
-_FOLD = {"train.steps": 800, "eval_every": 0, "data.folds": 5}
+_SHORT = {"train.steps": 1200, "eval_every": 0}
+_FOLD = {"train.steps": 2500, "eval_every": 0, "data.folds": 5}
 _THERMAL = {"model.fusion": "aux"}
 _PAPER_RECIPE = {
     "data.batch_size": 1,
@@ -61,17 +61,30 @@ ROWS = (
     Row("MSRS", "own_detect", "val", measures=(by_lighting,)),
     Row("HIT-UAV", "own_detect", "val", folder="hit_uav"),
     Row("MSRS, short", "own_detect", "val", _SHORT, measures=(by_lighting,)),
-    Row("HIT-UAV, short", "own_detect", "val", _SHORT, folder="hit_uav"),
+    Row("HIT-UAV, short", "own_detect", "val", _SHORT, 1, folder="hit_uav"),
     Row("MSRS, short, thermal alone", "own_detect", "val", _SHORT | _THERMAL, measures=(by_lighting,)),
-    *(Row(f"MSRS, short, {pairs} pairs", "own_detect", "val", _SHORT, labelled=pairs) for pairs in (20, 50)),
+    *(
+        Row(f"MSRS, short, {pairs} pairs", "own_detect", "val", _SHORT, 1, labelled=pairs)
+        for pairs in (20, 50)
+    ),
+    *(
+        Row(
+            f"MSRS, short, {block}",
+            "own_detect",
+            "val",
+            _SHORT | {"model.fusion": block.lower(), "train.steps": 500},
+            1,
+        )
+        for block in ("MAT", "CAT")
+    ),
     Row("MSRS", "own_count", "val", measures=(by_lighting,)),
     Row("Beijing BRT", "own_count", "val", folder="beijing_brt"),
     *(
         Row(f"UCF_CC_50, fold {fold}", "own_count", "val", _FOLD | {"data.fold": fold}, 1, folder="ucf_cc_50")
         for fold in range(5)
     ),
-    Row("Both cameras", "own_count", "generated", _SHORT_COUNT, measures=(by_crowd_size,)),
-    Row("Thermal alone", "own_count", "generated", _SHORT_COUNT | _THERMAL),
+    Row("Both cameras", "own_count", "generated", _SHORT_COUNT, 1, (by_crowd_size,)),
+    Row("Thermal alone", "own_count", "generated", _SHORT_COUNT | _THERMAL, 1),
     *(
         Row(name, "own_count:vgg", "held_out", _SHORT_COUNT | changes, seeds=3 if name == "MAT" else 2)
         for name, changes in _COUNTERS.items()

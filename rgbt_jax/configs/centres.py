@@ -21,9 +21,11 @@ def own_config(
     config.data.augment.update(
         crop=(160, 160), near_people=0.75, near_clutter=0.3, scale=(0.6, 1.7), stretch=1.15
     )
-    config.data.augment.update(flip=0.5, gain=1.4, gamma=1.5, drop_rgb=0.1, drop_aux=0.15)
+    config.data.augment.update(
+        flip=0.5, gain=1.4, gamma=1.5, drop_rgb=0.1, drop_aux=0.15, drop_aux_in_dark=0.25
+    )
     use_quick_recipe(config)
-    config.train.update(steps=4000, optimizer="muon", learning_rate=1.2e-3)
+    config.train.update(steps=5000, optimizer="muon", learning_rate=1.2e-3)
     config.eval_every = 1000
     return config
 

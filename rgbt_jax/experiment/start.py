@@ -36,8 +36,8 @@ from rgbt_jax.tasks.task import Task
 _log = logging.getLogger(__name__)
 
 _SAMPLES = 4
-_NARROWING_CROPS = 32
-_NARROWING_VIEW = Augmentation(crop=(128, 128), scale=(0.7, 1.4), near_people=0.5, gain=1.4)
+_SAMPLE_CROPS = 32
+_SAMPLE_VIEW = Augmentation(crop=(128, 128), scale=(0.7, 1.4), near_people=0.5, gain=1.4)
 
 
 def dataset_for(data: ConfigDict) -> Dataset:
@@ -100,8 +100,8 @@ class FirstWeights:
 
     def _sample(self) -> Pair:
         rng = np.random.default_rng(self.config.seed)
-        indices = rng.integers(len(self.train), size=_NARROWING_CROPS).tolist()
-        return stack_pairs([_NARROWING_VIEW(self.train[index], rng) for index in indices])
+        indices = rng.integers(len(self.train), size=_SAMPLE_CROPS).tolist()
+        return stack_pairs([_SAMPLE_VIEW(self.train[index], rng) for index in indices])
 
     def after_pretraining(self, pretrained: Params) -> Params:
         return with_backbone(

@@ -37,7 +37,8 @@ _RUN = {
         "The weights, the data's order, augmentation and dropout follow from it.", whole(0, 2**32 - 1)
     ),
     "dtype": Key(
-        "The type of the activations. `auto` is bfloat16 on a TPU or an NVIDIA GPU from Ampere on.",
+        "The type of the activations, or on a CPU of the products. `auto` is bfloat16 on a TPU or an NVIDIA "
+        "GPU from Ampere on.",
         Choice(("auto", "float32", "bfloat16")),
     ),
     "parallel": Key("How a step is spread over devices.", Choice(("jit", "pmap")), may_change=True),
@@ -81,6 +82,9 @@ _DATA = {
     ),
     "data.augment.drop_rgb": Key("The chance that the RGB image goes black.", SHARE),
     "data.augment.drop_aux": Key("The chance that the second camera's does. Never do both.", SHARE),
+    "data.augment.drop_aux_in_dark": Key(
+        "The share of that chance which holds where RGB is dark, and so hides the labelled people.", SHARE
+    ),
     "data.generated.size": Key("A generated scene's height and width.", Several(whole(16, 8192), 2)),
     "data.generated.people": Key("The fewest and the most in a scene.", Several(whole(0, 100_000), 2, True)),
     "data.generated.heights": Key(

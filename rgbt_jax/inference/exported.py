@@ -22,7 +22,7 @@ from rgbt_jax.formats.migrations import current_contract
 from rgbt_jax.formats.stored_model import StoredModel
 from rgbt_jax.pipeline.augment import resize
 from rgbt_jax.predictions import Prediction
-from rgbt_jax.tasks.answers import Answer, as_prediction, point_marks, resized_density
+from rgbt_jax.tasks.answers import Answer, as_prediction, point_marks, resized_density, with_points
 
 METADATA_KEY = "rgbt_jax"
 INSTALL = "pip install openvino"
@@ -94,8 +94,8 @@ class FilePredictor:
             answer[name] = answer[name] * np.resize(zoom, answer[name].shape[1])
         if "density" in answer:
             answer["density"] = resized_density(answer["density"], working, size)
-        if share:
-            answer["density"] += share * point_marks(answer, self.threshold)
+        if "all_points" in answer:
+            answer["density"] = with_points(answer["density"], answer, self.threshold, share)
         return answer
 
 

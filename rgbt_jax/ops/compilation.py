@@ -7,6 +7,7 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+from jax.typing import DTypeLike
 
 from rgbt_jax.errors import InputError
 
@@ -24,11 +25,11 @@ _OPTIONS: dict[str, dict[str, Any]] = {
 }
 
 
-def compiled(function: Callable[..., Any], predicts: bool = False, **options: Any) -> Callable[..., Any]:
+def compiled(function: Callable[..., Any], frugal: bool = False, **options: Any) -> Callable[..., Any]:
     """`jax.jit` for an outermost function, with the options that suit the device."""
     tuning = options_for(jax.default_backend())
-    if predicts and jax.default_backend() == "cpu":
-        # This nearly halves prediction's memory. It raises training's.
+    if frugal and jax.default_backend() == "cpu":
+        # This nearly halves a prediction's memory, but the streams no longer run side by side.
         tuning = tuning | {"xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED"}
     return jax.jit(function, compiler_options=tuning, **options)
 
@@ -54,6 +55,11 @@ def has_ampere() -> bool:
     """Whether the device is an NVIDIA GPU with bfloat16 and cuDNN's attention. Colab's T4 has neither."""
     device = jax.local_devices()[0]
     return "cuda" in device.client.platform_version and float(device.compute_capability) >= 8
+
+
+def stored_dtype(dtype: DTypeLike) -> DTypeLike:
+    """Of maps between layers. On a CPU XLA is slow to move bfloat16, so only matrix products use it."""
+    return jnp.float32 if jax.default_backend() == "cpu" else dtype
 
 
 def compute_dtype(name: str) -> jnp.dtype:

@@ -4,9 +4,11 @@ import einops
 import jax
 import jax.numpy as jnp
 from jax import lax
+from jax.typing import DTypeLike
 
+from rgbt_jax.ops.compilation import stored_dtype
 from rgbt_jax.ops.winograd import Bias, Kernel, winograd
-from rgbt_jax.ops.winograd_transforms import POINTS
+from rgbt_jax.ops.winograd_transforms import POINTS, Tiling
 from rgbt_jax.structures import FeatureMap, PixelMask
 
 # Inside `with plain_convolution(True):` XLA's own convolution runs on a CPU too. Part of jit's cache key.
@@ -20,30 +22,39 @@ _MOST_UNFOLDED_PIXELS = 2**21
 
 
 def conv3x3(
-    x: FeatureMap, kernel: Kernel, bias: Bias, valid: PixelMask, dilation: int = 1, relu: bool = True
+    x: FeatureMap,
+    kernel: Kernel,
+    bias: Bias,
+    valid: PixelMask,
+    dilation: int = 1,
+    relu: bool = True,
+    dtype: DTypeLike = jnp.float32,
 ) -> FeatureMap:
     """Convolution, bias and any ReLU, by the fastest method for the device. Zero where not `valid`."""
+    x, kernel, bias = (array.astype(stored_dtype(dtype)) for array in (x, kernel, bias))
     activation = jax.nn.relu if relu else jnp.asarray
     too_large = x.shape[3] < _FEWEST_WINOGRAD_CHANNELS and x.shape[1] * x.shape[2] > _MOST_UNFOLDED_PIXELS
-    if plain_convolution.value or jax.default_backend() != "cpu" or x.dtype != jnp.float32 or too_large:
+    if plain_convolution.value or jax.default_backend() != "cpu" or too_large:
         layout = ("NHWC", "HWIO", "NHWC")
         y = lax.conv_general_dilated(x, kernel, (1, 1), "SAME", None, (dilation, dilation), layout)
         return activation(jnp.where(valid[..., None], y + bias, 0))
-    tile = _best_tile(x.shape[1], x.shape[2], kernel.shape[2], kernel.shape[3], dilation)
+    tile = _best_tile(x.shape[1], x.shape[2], kernel.shape[2], kernel.shape[3], dilation, dtype)
     # A dilated convolution is an ordinary one on interleaved sub-images.
     x, valid = (
         einops.rearrange(a, "b (h i) (w j) ... -> (b i j) h w ...", i=dilation, j=dilation)
         for a in (x, valid)
     )
     y = (
-        winograd(x, kernel, bias, valid, tile, relu)
+        winograd(x, kernel, bias, valid, Tiling(tile, dtype), relu)
         if tile
         else activation(_unfolded(x, kernel, bias, valid))
     )
     return einops.rearrange(y, "(b i j) h w c -> b (h i) (w j) c", i=dilation, j=dilation)
 
 
-def _best_tile(height: int, width: int, inputs: int, outputs: int, dilation: int) -> int | None:
+def _best_tile(
+    height: int, width: int, inputs: int, outputs: int, dilation: int, dtype: DTypeLike
+) -> int | None:
     """From one image's shape, so that neither its batch nor the number of devices changes the rounding."""
     if inputs < _FEWEST_WINOGRAD_CHANNELS or height * width < _FEWEST_WINOGRAD_PIXELS:
         return None
@@ -54,7 +65,8 @@ def _best_tile(height: int, width: int, inputs: int, outputs: int, dilation: int
         transforms = 14 * max(tile, 4) * tiles * (inputs + outputs)
         return (tile + 2) ** 2 * ((tiles + 30) * inputs * outputs + transforms)
 
-    return min(POINTS, key=cost)
+    # Tiles of 6 would lose too many of bfloat16's digits.
+    return min((tile for tile in POINTS if tile < 6 or dtype == jnp.float32), key=cost)
 
 
 def _unfolded(x: FeatureMap, kernel: Kernel, bias: Bias, valid: PixelMask) -> FeatureMap:

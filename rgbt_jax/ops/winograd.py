@@ -21,16 +21,18 @@ Weights = Float[Array, "frequencies inputs outputs"]
 # Without a gradient, a map of more values than the first goes in bands of about the second.
 _LARGEST_WHOLE, _BAND = 2**22, 2**21
 
+_product = functools.partial(jnp.einsum, preferred_element_type=jnp.float32)
+
 
 def _transformed(tiling: Tiling, kernel: Kernel) -> Weights:
-    return (tiling.kernel @ kernel.reshape(9, -1)).reshape(-1, *kernel.shape[2:])
+    return (tiling.kernel @ kernel.reshape(9, -1)).astype(tiling.dtype).reshape(-1, *kernel.shape[2:])
 
 
 def _convolve(
     tiling: Tiling, relu: bool, x: FeatureMap, weights: Weights, bias: Bias, valid: PixelMask
 ) -> tuple[FeatureMap, Spectrum]:
     spectrum = tiling.to_spectrum(tiling.input, tiling.split(x, 1))
-    rows = tiling.to_rows(tiling.output, spectrum @ weights, x.shape)
+    rows = tiling.to_rows(tiling.output, _product("pti,pio->pto", spectrum, weights), x.shape)
     # Bias, ReLU and mask ride on the last pass, which saves one over the whole map.
     masks = tiling.split(valid[..., None], 1)
     rows = [jnp.maximum(row + bias, 0) if relu else row + bias for row in rows]
@@ -73,24 +75,24 @@ def _backward(
     """What autodiff would derive, but with slices in place of its slow strided padding."""
     spectrum, weights, y = saved  # The gradient passes where y is above zero.
     pairs = zip(tiling.split(y, 1), tiling.split(cotangent, 1), strict=True)
-    product = tiling.to_spectrum(tiling.output_transposed, [jnp.where(out > 0, row, 0) for out, row in pairs])
-    for_input = tiling.to_rows(tiling.input_transposed, jnp.einsum("pto,pio->pti", product, weights), y.shape)
-    for_weights = jnp.einsum("pti,pto->pio", spectrum, product)
+    rows = [jnp.where(out > 0, row, 0) for out, row in pairs]
+    product = tiling.to_spectrum(tiling.output_transposed, rows)
+    for_input = tiling.to_rows(tiling.input_transposed, _product("pto,pio->pti", product, weights), y.shape)
+    for_weights = _product("pti,pto->pio", spectrum, product)
     for_kernel = (tiling.kernel.T @ for_weights.reshape(len(weights), -1)).reshape(3, 3, *weights.shape[1:])
-    return join(for_input, 1), for_kernel, product[tiling.sum_frequency].sum(axis=0), None
+    for_bias = sum(rows[1:], rows[0]).reshape(-1, weights.shape[2]).sum(0)
+    return join(for_input, 1), for_kernel, for_bias, None
 
 
 _whole_tiles.defvjp(_forward, _backward)
 
 
-@functools.partial(jax.jit, static_argnames=("tile", "relu"))  # Layers of one shape are then traced once.
+@functools.partial(jax.jit, static_argnames=("tiling", "relu"))  # Layers of one shape are then traced once.
 def winograd(
-    x: FeatureMap, kernel: Kernel, bias: Bias, valid: PixelMask, tile: int, relu: bool = True
+    x: FeatureMap, kernel: Kernel, bias: Bias, valid: PixelMask, tiling: Tiling, relu: bool = True
 ) -> FeatureMap:
-    """A zero-padded 3x3 convolution with its bias and any ReLU, in float32. Zero where not `valid`."""
+    """A zero-padded 3x3 convolution with its bias and any ReLU. Zero where not `valid`."""
     _, height, width, _ = x.shape
-    padding = ((0, 0), (0, -height % tile), (0, -width % tile))
-    y = _whole_tiles(
-        Tiling(tile), relu, jnp.pad(x, (*padding, (0, 0))), kernel, bias, jnp.pad(valid, padding)
-    )
+    padding = ((0, 0), (0, -height % tiling.size), (0, -width % tiling.size))
+    y = _whole_tiles(tiling, relu, jnp.pad(x, (*padding, (0, 0))), kernel, bias, jnp.pad(valid, padding))
     return y[:, :height, :width]

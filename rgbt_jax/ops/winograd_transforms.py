@@ -7,14 +7,15 @@ from collections.abc import Callable, Sequence
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
+from jax.typing import DTypeLike
 from jaxtyping import Array, Float
 
 Spectrum = Float[Array, "frequencies tiles channels"]
 # Takes a tile's values along an axis, and returns the new ones.
 Transform = Callable[[list[Array], int], list[Array]]
 
-# For each tile size, points that keep the float32 error under 1e-5.
-POINTS = {2: (0, 1, -1), 4: (0, 1, -1, 0.5, -2), 6: (0, 1, -1, 0.5, -0.5, 2, -2)}
+# For each tile size, points that keep the float32 error under 1e-5. Those for 4 err least in bfloat16: 7e-3.
+POINTS = {2: (0, 1, -1), 4: (0, 2 / 3, -2 / 3, 1.5, -1.5), 6: (0, 1, -1, 0.5, -0.5, 2, -2)}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -22,15 +23,11 @@ class Tiling:
     """Output tiles of `size` by `size`. Frequencies are ordered by column, then by row."""
 
     size: int
+    dtype: DTypeLike = jnp.float32  # of the spectra. The transforms themselves are always in float32.
 
     @property
     def span(self) -> int:
         return self.size + 2
-
-    @property
-    def sum_frequency(self) -> int:
-        """It evaluates both axes at 1, and so holds each tile's plain sum."""
-        return self.span + 1
 
     @functools.cached_property
     def _matrices(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -69,7 +66,7 @@ class Tiling:
     def to_spectrum(self, transform: Transform, rows: list[Array]) -> Spectrum:
         half = _stack(transform(rows, 1), 0)
         spectrum = _stack(transform(self.split(half, 3), 3), 0)
-        return spectrum.reshape(self.span**2, -1, spectrum.shape[-1])
+        return spectrum.reshape(self.span**2, -1, spectrum.shape[-1]).astype(self.dtype)
 
     def to_rows(self, transform: Transform, spectrum: Spectrum, shape: tuple[int, ...]) -> list[Array]:
         batch, height, width = shape[:3]

@@ -16,6 +16,7 @@ Pixels = Int[np.ndarray, " 2"]  # down and across
 
 # Four pools halve an image four times.
 SIZE_MULTIPLE = 16
+_DARK = 35  # a mean of green, out of 255
 
 
 def padded_size(size: tuple[int, int]) -> tuple[int, int]:
@@ -119,6 +120,7 @@ class Augmentation:
     gamma: float = 1.0
     drop_rgb: float = 0.0
     drop_aux: float = 0.0
+    drop_aux_in_dark: float = 1.0
 
     def __call__(self, example: Example, rng: np.random.Generator) -> Example:
         example = self._scaled_crop(example, rng)
@@ -132,7 +134,8 @@ class Augmentation:
             return example
         if lot < self.drop_rgb:
             return dataclasses.replace(example, rgb=np.zeros_like(rgb))
-        if lot < self.drop_rgb + self.drop_aux:
+        share = self.drop_aux_in_dark if cv2.mean(rgb)[1] < _DARK else 1
+        if lot < self.drop_rgb + self.drop_aux * share:
             return dataclasses.replace(example, aux=np.zeros_like(aux))
         return example
 

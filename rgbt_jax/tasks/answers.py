@@ -28,6 +28,12 @@ def as_prediction(answer: Answer, threshold: float = 0.0) -> Prediction:
     return Prediction(count, answer["density"], None, scores[:kept], answer["all_points"][:kept], found)
 
 
+def with_points(rest: Density, answer: Answer, threshold: float, share: float) -> Density:
+    """`rest` and a `share` of each point that counts. A frame without such a point is empty."""
+    rest = rest * (answer["all_scores"] >= threshold).any()
+    return rest + share * point_marks(answer, threshold) if share else rest
+
+
 def point_marks(answer: Answer, threshold: float) -> Density:
     """A density of one for each point that counts, in its cell."""
     cells, counted = (answer["all_points"] / STRIDE).astype(np.int32), answer["all_scores"] >= threshold

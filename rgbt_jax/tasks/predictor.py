@@ -22,6 +22,7 @@ from rgbt_jax.tasks.answers import Answer, as_prediction
 from rgbt_jax.tasks.canvases import Size
 
 _MOST_ELONGATED, _LARGEST_STRIP = 16, 2**23
+_MOST_PIXELS_IN_HASTE = 2**20  # A larger batch is scheduled for memory, and not for speed.
 
 
 class Predictor(struct.PyTreeNode, abc.ABC):
@@ -43,7 +44,9 @@ class Predictor(struct.PyTreeNode, abc.ABC):
     ) -> list[Prediction]:
         """For examples of one size, without looking at their labels."""
         size = examples[0].rgb.shape[:2]
-        answers = jax.device_get(_answer()(self, params, self.prepare(examples, canvas), self.zoom(size)))
+        pair = self.prepare(examples, canvas)
+        answer = _answer(frugal=pair.valid.size > _MOST_PIXELS_IN_HASTE)
+        answers = jax.device_get(answer(self, params, pair, self.zoom(size)))
         return [
             self.prediction(self.fitted({name: rows[index] for name, rows in answers.items()}, size))
             for index in range(len(examples))
@@ -92,5 +95,5 @@ class Predictor(struct.PyTreeNode, abc.ABC):
 
 
 @functools.cache  # Made on first use, because choosing the options starts the backend.
-def _answer() -> Callable[..., Answer]:
-    return compiled(Predictor.answer, predicts=True)
+def _answer(frugal: bool) -> Callable[..., Answer]:
+    return compiled(Predictor.answer, frugal)

@@ -79,7 +79,7 @@ class Task(abc.ABC):
         """The parts that the papers' ablations switch, by name, for a config by dotted key."""
 
     def from_imagenet(self, backbone: Params, source: str, sample: Callable[[], Pair]) -> Params:
-        """A backbone's first weights. `sample` gives training crops, to fit a narrow one to."""
+        """A backbone's first weights. `sample` gives training crops, to fit them to."""
         pools = LAYOUTS[self.model.trunk().layout].pools
         return with_imagenet(backbone, read_vgg(source), source, sample(), pools)
 

@@ -11,9 +11,10 @@ from rgbt_jax.datasets.generated import Scenes
 from rgbt_jax.errors import InputError
 from rgbt_jax.models.centres import CentreNetwork
 from rgbt_jax.models.imagenet import with_resnet
-from rgbt_jax.models.resnet import ResNet
-from rgbt_jax.models.weights import weight_shapes
+from rgbt_jax.models.resnet import ResNet, with_exposures
+from rgbt_jax.models.weights import initial_weights, weight_shapes
 from rgbt_jax.pipeline.batching import stack_pairs
+from rgbt_jax.structures import Pair
 from tests import tiny
 from tests.networks import forward
 
@@ -35,7 +36,7 @@ def made_up_resnet(path, image):
         return F.batch_norm(F.conv2d(x, kernel, None, stride, size // 2), *statistics)
 
     x = F.max_pool2d(F.relu(layer(image, "conv1", "bn1", CHANNELS[0], 7, 2)), 3, 2, 1)
-    for stage, block in np.ndindex(3, 2):
+    for stage, block in ((0, 0), (1, 0), (1, 1), (2, 0), (2, 1)):
         name, channels, stride = (
             f"layer{stage + 1}.{block}",
             CHANNELS[stage + 1],
@@ -56,11 +57,21 @@ def test_resnet_weights_give_resnets_features_where_both_cameras_show_the_same(t
     expected = made_up_resnet(
         path, (layers.channels_first(pair.rgb) - layers.IMAGENET_MEAN) / layers.IMAGENET_STD
     )
-    start = weight_shapes(model) | {"merge": {"kernel": np.tile(np.eye(16, dtype=np.float32), (2, 1)) / 2}}
+    start = initial_weights(model, 0)
     (features,), _ = forward(model, with_resnet(start, path), pair)
     np.testing.assert_allclose(layers.channels_first(features), expected, rtol=1e-3, atol=1e-3)
     with pytest.raises(InputError, match="takes ResNet-18's weights"):
         with_resnet(weight_shapes(ResNet("stem", 0.5)), path)
+
+
+def test_a_fitted_exposure_makes_a_dim_flat_camera_look_the_same_as_a_bright_one():
+    model, noise = ResNet("stem", WIDTH), np.random.default_rng(0).uniform(0, 1, (2, 1, 32, 32, 3))
+    start, features = initial_weights(model, 0), []
+    for lowest, span in ((0, 60), (90, 160)):
+        pair = Pair(*np.float32([200 * noise[0], lowest + span * noise[1]]), np.ones((1, 32, 32), bool))
+        features.append(forward(model, with_exposures(start, pair), pair)[0][0])
+    assert features[0].std() > 0.01
+    np.testing.assert_allclose(*features, atol=1e-3)
 
 
 def test_padding_changes_no_detection_and_no_density():

@@ -6,6 +6,7 @@ from torch.nn import functional as F
 
 from rgbt_jax.ops.convolution import conv3x3, double_size, max_pool, plain_convolution
 from rgbt_jax.ops.winograd import winograd
+from rgbt_jax.ops.winograd_transforms import Tiling
 
 
 def tracked(array):
@@ -32,8 +33,8 @@ def test_convolution_and_its_gradients_match_pytorch(shape, dilation, tile, relu
 
     @jax.jit
     def run(*inputs):
-        convolve = winograd if tile else conv3x3
-        y, pull_back = jax.vjp(lambda *arrays: convolve(*arrays, valid, tile or dilation, relu), *inputs)
+        convolve, how = (winograd, Tiling(tile)) if tile else (conv3x3, dilation)
+        y, pull_back = jax.vjp(lambda *arrays: convolve(*arrays, valid, how, relu), *inputs)
         return y, *pull_back(cotangent)
 
     found = run(*inputs)
@@ -46,14 +47,24 @@ def test_convolution_and_its_gradients_match_pytorch(shape, dilation, tile, relu
         np.testing.assert_allclose(ours, expected, atol=2e-5 * float(expected.abs().max()))
 
 
+def test_bfloat16_products_stay_within_a_hundredth_even_where_large_tiles_would_be_faster():
+    rng = np.random.default_rng(0)
+    x = np.maximum(rng.standard_normal((1, 96, 96, 256), np.float32), 0)
+    inputs = x, rng.standard_normal((3, 3, 256, 256), np.float32), np.zeros(256), np.ones(x.shape[:3], bool)
+    with plain_convolution(True):
+        expected = conv3x3(*inputs, relu=False)
+    error = np.std(conv3x3(*inputs, relu=False, dtype=jax.numpy.bfloat16) - expected) / np.std(expected)
+    assert 1e-4 < error < 1e-2
+
+
 def test_a_map_large_enough_to_go_in_bands_has_no_seams():
     rng = np.random.default_rng(0)
     inputs = [rng.standard_normal(shape, np.float32) for shape in ((1, 1101, 500, 8), (3, 3, 8, 8), (8,))]
     inputs.append(rng.random((1, 1101, 500)) < 0.9)
     with plain_convolution(True):
         expected = conv3x3(*inputs)
-    assert "while" in winograd.lower(*inputs, tile=4).as_text()
-    np.testing.assert_allclose(winograd(*inputs, tile=4), expected, atol=2e-5 * expected.max())
+    assert "while" in winograd.lower(*inputs, tiling=Tiling(4)).as_text()
+    np.testing.assert_allclose(winograd(*inputs, tiling=Tiling(4)), expected, atol=2e-5 * expected.max())
 
 
 def test_pooling_gives_tied_gradients_to_the_first_as_pytorch_does():

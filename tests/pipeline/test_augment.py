@@ -49,13 +49,16 @@ def test_small_images_are_not_padded_to_a_large_crop():
     assert batch.pair.valid.shape == (2, 48, 64)
 
 
-def test_one_camera_goes_black_at_a_time_at_the_given_rates():
-    white = np.full((8, 8, 3), 255, np.uint8)
-    example, rng = Example(white, white, Labels("", (8, 8), np.zeros((0, 2)))), np.random.default_rng(0)
-    drawn = [Augmentation(drop_rgb=0.5, drop_aux=0.25)(example, rng) for _ in range(400)]
+@pytest.mark.parametrize(("light", "aux_rate"), [(255, 0.25), (20, 0.05)])
+def test_one_camera_goes_black_at_a_time_at_the_given_rates(light, aux_rate):
+    grey = np.full((8, 8, 3), light, np.uint8)
+    example, rng = Example(grey, grey, Labels("", (8, 8), np.zeros((0, 2)))), np.random.default_rng(0)
+    drawn = [
+        Augmentation(drop_rgb=0.5, drop_aux=0.25, drop_aux_in_dark=0.2)(example, rng) for _ in range(400)
+    ]
     black = np.array([(not each.rgb.any(), not each.aux.any()) for each in drawn])
     assert not black.all(axis=1).any()
-    np.testing.assert_allclose(black.mean(axis=0), [0.5, 0.25], atol=0.07)
+    np.testing.assert_allclose(black.mean(axis=0), [0.5, aux_rate], atol=0.07)
 
 
 @pytest.mark.parametrize("people", [[[3, 20], [30, 12], [33, 14]], [[48, 0]]], ids=["three", "in a corner"])

@@ -80,7 +80,9 @@ def test_counted_points_are_the_density_and_an_empty_scene_is_zero(arrays):
     }
     predictor = PointPredictor(CentreNetwork(), threshold=0.5, point_share=1.0)
     assert predictor.fitted(answer, (16, 16))["density"].tolist() == [[0, 2], [0, 0]]
-    assert predictor.replace(threshold=0.95).fitted(answer, (16, 16))["count"] == 0
+    assert predictor.replace(point_share=0.0).fitted(answer, (16, 16))["count"] == pytest.approx(0.04)
+    for share in (0.0, 0.5, 1.0):
+        assert predictor.replace(threshold=0.95, point_share=share).fitted(answer, (16, 16))["count"] == 0
 
 
 @pytest.mark.parametrize(("people", "point_share", "count"), [(2, 1, 2), (6, 0.5, 5.5), (9, 0, 8)])

@@ -31,7 +31,7 @@ class FoldedConv(nn.Module):
         elif self.stride == 2 and (self.size > 3 or jax.default_backend() != "cpu"):
             return halving_conv(x, kernel) + bias
         elif self.stride == 1 and (x.dtype == jnp.float32 or jax.default_backend() != "cpu"):
-            return conv3x3(x, kernel, bias, jnp.ones(x.shape[:3], bool), relu=False)
+            return conv3x3(x, kernel, bias, jnp.ones(x.shape[:3], bool), relu=False, dtype=self.dtype)
         else:
             # On a CPU, only matrix products use the bfloat16 instructions.
             x = _neighbourhoods(x, self.stride)

@@ -8,7 +8,7 @@ from jaxtyping import Array, Float
 
 from rgbt_jax.models.centres import CentreNetwork
 from rgbt_jax.predictions import Prediction
-from rgbt_jax.tasks.answers import Answer, point_marks
+from rgbt_jax.tasks.answers import Answer, with_points
 from rgbt_jax.tasks.canvases import Size
 from rgbt_jax.tasks.counting.prediction import DensityPredictor
 from rgbt_jax.tasks.detection.prediction import BoxPredictor
@@ -45,11 +45,9 @@ class PointPredictor(DensityPredictor):
         return self._counted(answer | super().fitted(answer, size))
 
     def _counted(self, answer: Answer) -> Answer:
-        """Where points are counted, the density is one for each in its cell, and so zero for nobody."""
-        if not self.point_share:
-            return answer
-        marks = point_marks(answer, self.threshold)
-        density = self.point_share * marks + (1 - self.point_share) * answer["density"]
+        density = with_points(
+            (1 - self.point_share) * answer["density"], answer, self.threshold, self.point_share
+        )
         return answer | {"count": density.sum(), "density": density}
 
     def recounted(self, summed: Prediction) -> Prediction:

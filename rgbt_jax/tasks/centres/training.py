@@ -19,6 +19,7 @@ from rgbt_jax.losses.centres import giou_losses, heatmap_losses, poisson_loss, r
 from rgbt_jax.metrics.miss_rate import labelled_boxes
 from rgbt_jax.models.centres import CentreNetwork, Maps
 from rgbt_jax.models.imagenet import with_resnet
+from rgbt_jax.models.resnet import with_exposures
 from rgbt_jax.pipeline.augment import Augmentation, padded_size, size_with_short_side
 from rgbt_jax.predictions import Prediction
 from rgbt_jax.structures import BATCH_AXIS, Batch, Pair, Params, Scalar
@@ -77,7 +78,7 @@ class _Centres(Task):
         return ["ResNet-18 centres", fusion]
 
     def from_imagenet(self, backbone: Params, source: str, sample: Callable[[], Pair]) -> Params:
-        return with_resnet(backbone, source)
+        return with_exposures(with_resnet(backbone, source), sample())
 
     def _centre_targets(self, labels: Labels) -> CentreTargets:
         boxes = labels.boxes or BoxLabels.of_people(
@@ -148,7 +149,8 @@ class CentreCounting(_Centres):
 
     @property
     def predictor(self) -> PointPredictor:
-        return PointPredictor(self.model, self.short_side)
+        # At the lowest threshold, so that calibration loses no frame's density.
+        return PointPredictor(self.model, self.short_side, threshold=_THRESHOLDS[0])
 
     def scoring(self, dataset: Dataset) -> PointScoring:
         return PointScoring(reach=self.reach).for_dataset(dataset)
@@ -182,7 +184,7 @@ class CentreCounting(_Centres):
         threshold = (
             float(np.clip(scores[people - 1 : people + 1].mean(), *_THRESHOLDS))
             if people
-            else self.predictor.threshold
+            else PointPredictor.threshold
         )
 
         def with_predictions(point_share: float) -> tuple[PointPredictor, list[Prediction]]:

@@ -137,4 +137,4 @@ def _people() -> Callable[..., Any]:
         logits, boxes = network.bind({"params": params})(image, valid)
         return boxes[0], jax.nn.softmax(logits[0])[:, _PERSON]
 
-    return compiled(people, predicts=True, static_argnums=0)
+    return compiled(people, frugal=True, static_argnums=0)
