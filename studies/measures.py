@@ -35,7 +35,16 @@ def by_crowd_size(model, _):
     sized = (
         dataclasses.replace(CROWDS, people=(people, people), pairs=(0, 0, 6)) for people in (0, 10, 100, 500)
     )
-    return {f"of_{each.people[0]}": _score(model, each.splits()["test"]) for each in sized}
+    scenes = {f"of_{each.people[0]}": each for each in sized}
+    scenes["bare"] = _Bare(CROWDS.size, (0, 0), pairs=(0, 0, 24))
+    return {name: _score(model, each.splits()["test"]) for name, each in scenes.items()}
+
+
+class _Bare(Scenes):
+    """Without the warm bollards either. In the dark, nothing tells those from people."""
+
+    def _crowd(self, _, rng):
+        return super()._crowd(0, rng)
 
 
 def _shifted(image):

@@ -30,7 +30,7 @@ class Row:
 _SHORT_COUNT = {"train.steps": 400}
 _SHORT_DETECT = {"train.steps": 300}
 _SHORT = {"train.steps": 1200, "eval_every": 0}
-_FOLD = {"train.steps": 2500, "eval_every": 0, "data.folds": 5}
+_FOLD = {"train.steps": 2200, "eval_every": 0, "data.folds": 5}
 _THERMAL = {"model.fusion": "aux"}
 _PAPER_RECIPE = {
     "data.batch_size": 1,

@@ -40,7 +40,7 @@ class Schema(NamedTuple):
 
 
 _TRUNK = ("fusion", "width", "fusion_dim", "fusion_heads")
-_CENTRES = (*_TRUNK, "pixels_per_person")
+_CENTRES = (*_TRUNK, "grey_aux", "pixels_per_person")
 SCHEMAS = {
     "centre_counting": Schema(_CENTRES, ("short_side", "threshold", "point_share"), ("reach",)),
     "centre_detection": Schema(_CENTRES, ("short_side", "threshold"), ("min_height",)),

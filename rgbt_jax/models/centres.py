@@ -49,6 +49,7 @@ class CentreNetwork(nn.Module):
     fusion_heads: int = 2
     dropout: float = 0.0
     frozen_stem: bool = True
+    grey_aux: bool = False  # whether to read only the second camera's brightness
     pixels_per_person: int = 256  # A frame has room for as many detections as fit at this.
     dtype: DTypeLike = jnp.float32
     remat: bool = False
@@ -57,7 +58,7 @@ class CentreNetwork(nn.Module):
     def trunk(self) -> ResNet:
         """The backbone alone, as pretraining needs it."""
         shape = (self.fusion, self.width, self.fusion_dim, self.fusion_heads, self.dropout)
-        return ResNet(*shape, self.dtype, self.remat, self.frozen_stem, name="backbone")
+        return ResNet(*shape, self.dtype, self.remat, self.frozen_stem, self.grey_aux, name="backbone")
 
     def __call__(self, pair: Pair) -> tuple[Detections, Float[Array, "batch half_rows half_columns"]]:
         maps = self.maps(pair)

@@ -39,6 +39,7 @@ class ScaledConv(nn.Module):
     stride: int = 1
     relu: bool = True
     first_scale: float = 1.0
+    grey: bool = False  # The input's channels are alike, so one can stand for all, at a third of the work.
     dtype: DTypeLike = jnp.float32
 
     @nn.compact
@@ -47,6 +48,8 @@ class ScaledConv(nn.Module):
         kernel = self.param("kernel", he_normal, (self.size, self.size, x.shape[-1], self.features))
         scale = self.param("scale", nn.initializers.constant(self.first_scale), (self.features,))
         bias = self.param("bias", nn.initializers.zeros, (self.features,))
+        if self.grey:
+            x, kernel = x.mean(-1, keepdims=True), kernel.sum(2, keepdims=True)
         if self.stride == 1:
             return conv3x3(x, kernel * scale, bias, valid, relu=self.relu, dtype=self.dtype)
         x, kernel, bias = (array.astype(stored_dtype(self.dtype)) for array in (x, kernel * scale, bias))
@@ -78,6 +81,7 @@ def with_exposures(backbone: Params, sample: Pair) -> Params:
 
 class ResNet(FusedStreams):
     frozen_stem: bool = True  # Its gradient would take a fifth of a step, at full resolution.
+    grey_aux: bool = False
 
     def __call__(self, pair: Pair, train: bool = False) -> tuple[tuple[FeatureMap, ...], PixelMask]:
         """The last stage's features, and their mask."""
@@ -107,7 +111,10 @@ class ResNet(FusedStreams):
         return self._fused(stage, streams, valid, train, STRIDES[stage], _CAT_PATCHES[stage])
 
     def _stem(self, prefix: str, stage: int, image: FeatureMap, pixels: PixelMask) -> FeatureMap:
-        conv = ScaledConv(narrowed(CHANNELS[stage], self.width), 7, 2, dtype=self.dtype, name=f"{prefix}_1")
+        grey = self.grey_aux and prefix.startswith("aux")
+        conv = ScaledConv(
+            narrowed(CHANNELS[stage], self.width), 7, 2, grey=grey, dtype=self.dtype, name=f"{prefix}_1"
+        )
         x = without_padding(halving_pool(conv(image, _mask(pixels, 2))), _mask(pixels, 4))
         return jax.lax.stop_gradient(x) if self.frozen_stem else x
 

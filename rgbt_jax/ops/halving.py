@@ -19,14 +19,7 @@ _LAYOUT = "NHWC", "HWIO", "NHWC"
 
 def halving_conv(x: FeatureMap, kernel: Kernel) -> FeatureMap:
     """Padded with zeros, as PyTorch's is with a padding of half the kernel."""
-    size = len(kernel)
-    if plain_convolution.value:
-        return _strided(x, kernel)
-    if size > 3:
-        return _large(x, kernel)
-    taps = slice(1 - size // 2, 2 + size // 2)
-    patches = jnp.concatenate([tap for row in _taps(x, 1)[taps] for tap in _taps(row, 2)[taps]], -1)
-    return _filtered(patches, kernel)
+    return _strided(x, kernel) if plain_convolution.value else _with_quick_gradient(x, kernel)
 
 
 def _filtered(patches: FeatureMap, kernel: Kernel) -> FeatureMap:
@@ -40,14 +33,26 @@ def _strided(x: FeatureMap, kernel: Kernel) -> FeatureMap:
     )
 
 
-def _by_patches(x: FeatureMap, kernel: Kernel) -> FeatureMap:
-    """The same as a matrix product, for the gradient."""
+_with_quick_gradient = jax.custom_jvp(_strided)
+
+
+@_with_quick_gradient.defjvp
+def _by_patches(inputs: tuple[FeatureMap, Kernel], tangents: tuple) -> tuple[FeatureMap, FeatureMap]:
+    """The same as a matrix product."""
+    if len(inputs[1]) <= 3:
+        return jax.jvp(_small, inputs, tangents)
+    return _strided(*inputs), jax.jvp(_large, inputs, tangents)[1]
+
+
+def _small(x: FeatureMap, kernel: Kernel) -> FeatureMap:
+    taps = slice(1 - len(kernel) // 2, 2 + len(kernel) // 2)
+    patches = jnp.concatenate([tap for row in _taps(x, 1)[taps] for tap in _taps(row, 2)[taps]], -1)
+    return _filtered(patches, kernel)
+
+
+def _large(x: FeatureMap, kernel: Kernel) -> FeatureMap:
     picks = jnp.eye(kernel[..., 0].size, dtype=x.dtype).reshape(*kernel.shape[:3], -1)
     return _filtered(_strided(x, picks), kernel)
-
-
-_large = jax.custom_jvp(_strided)
-_large.defjvp(lambda inputs, tangents: (_strided(*inputs), jax.jvp(_by_patches, inputs, tangents)[1]))
 
 
 def halving_pool(x: FeatureMap) -> FeatureMap:

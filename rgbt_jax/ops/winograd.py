@@ -45,6 +45,7 @@ def _whole_tiles(
     tiling: Tiling, relu: bool, x: FeatureMap, kernel: Kernel, bias: Bias, valid: PixelMask
 ) -> FeatureMap:
     """The spectra are several times the map's size, so prediction holds only a band of them at a time."""
+    kernel += 0 * x[0, 0, 0, 0]  # Or XLA would transform all layers' weights at the start, and hold them.
     weights, height, values = _transformed(tiling, kernel), x.shape[1], valid.size * max(kernel.shape[2:])
     rows = tiling.size * max(4, _BAND * height // values // tiling.size)
     if values <= _LARGEST_WHOLE or rows >= height:

@@ -74,6 +74,15 @@ def test_a_fitted_exposure_makes_a_dim_flat_camera_look_the_same_as_a_bright_one
     np.testing.assert_allclose(*features, atol=1e-3)
 
 
+def test_reading_a_grey_camera_as_one_channel_changes_nothing():
+    model = ResNet("stem", WIDTH)
+    pair = stack_pairs(list(Scenes(size=(32, 32), pairs=(1, 0, 0)).splits()["train"]))
+    params = with_exposures(initial_weights(model, 0), pair)
+    whole, grey = (forward(each, params, pair)[0][0] for each in (model, model.clone(grey_aux=True)))
+    assert whole.std() > 0.01
+    np.testing.assert_allclose(grey, whole, atol=1e-3)
+
+
 def test_padding_changes_no_detection_and_no_density():
     model = CentreNetwork(width=0.01)
     params, examples = random_weights(model), list(Scenes(size=(30, 45), pairs=(1, 0, 0)).splits()["train"])

@@ -4,10 +4,11 @@ import pytest
 import scipy.stats
 
 from rgbt_jax.errors import InputError
-from rgbt_jax.examples import BoxLabels, Labels
+from rgbt_jax.examples import BoxLabels, Labels, Split
 from rgbt_jax.losses.centres import giou_losses, heatmap_losses, poisson_loss, region_count_loss
 from rgbt_jax.metrics.localisation import precision_and_recall
 from rgbt_jax.models.centres import CentreNetwork, Maps, _detections
+from rgbt_jax.pipeline.augment import Augmentation
 from rgbt_jax.predictions import Prediction
 from rgbt_jax.tasks.centres.prediction import PointPredictor
 from rgbt_jax.tasks.centres.scale import working_short_side
@@ -118,3 +119,10 @@ def test_of_a_chain_of_overlapping_peaks_every_other_one_stays():
 def test_a_strip_is_refused_before_it_is_enlarged():
     with pytest.raises(InputError, match="2000x8 is too long and thin"):
         PointPredictor(CentreNetwork(), short_side=480).working_size((8, 2000))
+
+
+@pytest.mark.parametrize(("colour", "grey"), [((90, 90, 91), True), ((200, 40, 90), False)])
+def test_a_second_camera_keeps_its_colours_if_it_has_any(colour, grey):
+    image = np.full((32, 32, 3), colour, np.uint8)
+    train = Split([Labels("", (32, 32), np.float32([[4, 4]]))], lambda _: (image, image))
+    assert CentreCounting.for_data({}, {}, train, np.float32, Augmentation()).model.grey_aux == grey

@@ -32,6 +32,7 @@ from rgbt_jax.tasks.detection.scoring import BoxScoring
 from rgbt_jax.tasks.task import Task
 
 _BOX_WEIGHT = 3.0
+_SAMPLED_FRAMES, _FAINT_COLOUR = 8, 2  # The second is in levels out of 255.
 _CLEARLY_BETTER = 0.95  # Points give whole numbers, and zero for nobody, so they win a near tie.
 _THRESHOLDS = 0.1, 0.6  # the lowest and the highest
 
@@ -63,7 +64,9 @@ class _Centres(Task):
             for x in train.labels
         )
         room = max(16, min(int(area), CentreNetwork.pixels_per_person))
-        model = CentreNetwork(**architecture, pixels_per_person=room, dtype=dtype)
+        model = CentreNetwork(
+            **architecture, grey_aux=_has_grey_aux(train), pixels_per_person=room, dtype=dtype
+        )
         return cls(
             model, short_side, canvas, scale.point_side(train.labels, short_side), **cls._scored(train)
         )
@@ -88,6 +91,12 @@ class _Centres(Task):
 
     def _maps(self, params: Params, batch: Batch, dropout_key: PRNGKeyArray) -> Maps:
         return self.model.bind({"params": params}, rngs={"dropout": dropout_key}).maps(batch.pair, train=True)
+
+
+def _has_grey_aux(train: Split) -> bool:
+    with_aux = [index for index, labels in enumerate(train.labels) if labels.missing != "aux"]
+    sample = with_aux[:: len(with_aux) // _SAMPLED_FRAMES + 1]
+    return all(np.ptp(train[index].aux[::8, ::8], axis=-1).mean() < _FAINT_COLOUR for index in sample)
 
 
 def _per_person(targets: CentreTargets) -> Scalar:
