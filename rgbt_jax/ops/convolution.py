@@ -87,6 +87,8 @@ def _corners(x: FeatureMap) -> list[FeatureMap]:
 @jax.custom_vjp
 def max_pool(x: FeatureMap) -> FeatureMap:
     """2x2 maximum. As in PyTorch, the first of equal values gets the whole gradient."""
+    if plain_convolution.value:
+        return lax.reduce_window(x, -jnp.inf, lax.max, (1, 2, 2, 1), (1, 2, 2, 1), "VALID")
     a, b, c, d = _corners(x)
     return jnp.maximum(jnp.maximum(a, b), jnp.maximum(c, d))
 

@@ -18,6 +18,7 @@ from rgbt_jax.datasets.model_labelled import count_model_labelled
 from rgbt_jax.errors import InputError, RgbtError
 from rgbt_jax.examples import BoxLabels, Labels, Split
 from rgbt_jax.formats.stored_model import StoredModel
+from rgbt_jax.inference.export.joined_streams import split_joined_convolutions
 from rgbt_jax.inference.exported import as_inputs, read_exported
 from rgbt_jax.pipeline.augment import resize
 from rgbt_jax.predictions import Prediction
@@ -90,6 +91,7 @@ def in_integers(file: bytes, feeds: Iterator[dict[str, np.ndarray]]) -> bytes:
         options.optimized_model_filepath = path = str(Path(folder, "model.onnx"))
         onnxruntime.InferenceSession(file, options, providers=["CPUExecutionProvider"])
         folded = onnx.load(path)
+        split_joined_convolutions(folded)
         for number, node in enumerate(folded.graph.node):
             node.name = f"node{number}"
         onnx.save(folded, path)
