@@ -62,7 +62,7 @@ ROWS = (
     Row("HIT-UAV", "own_detect", "val", folder="hit_uav"),
     Row("MSRS, short", "own_detect", "val", _SHORT, measures=(by_lighting,)),
     Row("HIT-UAV, short", "own_detect", "val", _SHORT, 1, folder="hit_uav"),
-    Row("MSRS, short, thermal alone", "own_detect", "val", _SHORT | _THERMAL, measures=(by_lighting,)),
+    Row("MSRS, short, thermal alone", "own_detect", "val", _SHORT | _THERMAL, 1, (by_lighting,)),
     *(
         Row(f"MSRS, short, {pairs} pairs", "own_detect", "val", _SHORT, 1, labelled=pairs)
         for pairs in (20, 50)

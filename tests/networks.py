@@ -4,7 +4,7 @@ from flax import linen as nn
 
 from rgbt_jax.ops.compilation import compiled
 
-_apply = compiled(nn.Module.apply, predicts=True, static_argnums=0)
+_apply = compiled(nn.Module.apply, frugal=True, static_argnums=0)
 
 
 def forward(model, params, pair):
