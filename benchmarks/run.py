@@ -8,7 +8,7 @@ Models: csrnet_mat, bl_mat, pretraining, detector.
 Contenders: ours (as the rgbt command runs), ours_python (as an import runs, without the allocator
 settings), eager (PyTorch float32), tuned (channels-last, fused optimiser, bfloat16 where the hardware
 has it) and compiled (tuned, under torch.compile, with CUDA graphs on a GPU). Each has its own process.
-For predict there are also our exported files: onnx_float32, onnx_bfloat16 and onnx_int8.
+For predict there are also ours_bfloat16, and our exported files: onnx_float32, onnx_bfloat16 and onnx_int8.
 """
 
 import argparse

@@ -63,7 +63,7 @@ def measure(workload, contender, repeats, all_warm, turn):
         stack.callback(
             lambda: len(times) < warm_ups and all_warm.wait()
         )  # A failure must not hold up the others.
-        work = Workload(workload, Path(folder))
+        work = Workload(workload, Path(folder), "bfloat16" if contender == "ours_bfloat16" else "auto")
         before, start = 0 if work.mode == "command" else _peak_host_bytes(), time.perf_counter()
         with contextlib.suppress(_Enough):
             side.run(work, tick, **(_TWINS | _FILES).get(contender, {}))

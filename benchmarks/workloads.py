@@ -45,7 +45,7 @@ def random_weights(model, seed=0):
 class Workload:
     """Written as MODEL:MODE:AMOUNT; see `benchmarks.run`. Its files go in `folder`."""
 
-    def __init__(self, name, folder):
+    def __init__(self, name, folder, dtype="auto"):
         self.model, self.mode, amount = name.split(":")
         self.training, self.folder = self.mode in ("train", "epoch"), folder
         detects = self.model == "detector"
@@ -59,7 +59,7 @@ class Workload:
         self.split = _as_files(scenes, folder).select(np.arange(pairs) % len(scenes))
         settings = config.model.to_dict(), config[config.task].to_dict()
         self.task = TASKS[config.task].for_data(
-            *settings, scenes, compute_dtype("auto"), augmentation_for(config)
+            *settings, scenes, compute_dtype(dtype), augmentation_for(config)
         )
         if self.model == "pretraining":
             self.task = Pretraining(MaskedAutoencoder(self.task.model.trunk()), **config.masking)

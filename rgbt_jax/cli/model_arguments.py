@@ -24,7 +24,7 @@ def add_model_arguments(parser: argparse.ArgumentParser, default: str = "") -> N
         "--dtype",
         choices=("auto", "float32", "bfloat16"),
         default="auto",
-        help="auto is bfloat16 where that is faster",
+        help="auto is bfloat16 on a TPU or a recent GPU, and for `people` on a processor that has it",
     )
 
 

@@ -82,9 +82,6 @@ _DATA = {
     ),
     "data.augment.drop_rgb": Key("The chance that the RGB image goes black.", SHARE),
     "data.augment.drop_aux": Key("The chance that the second camera's does. Never do both.", SHARE),
-    "data.augment.drop_aux_in_dark": Key(
-        "The share of that chance which holds where RGB is dark, and so hides the labelled people.", SHARE
-    ),
     "data.generated.size": Key("A generated scene's height and width.", Several(whole(16, 8192), 2)),
     "data.generated.people": Key("The fewest and the most in a scene.", Several(whole(0, 100_000), 2, True)),
     "data.generated.heights": Key(
@@ -143,6 +140,9 @@ _CENTRES = {
     "model.fusion": Key(_FUSION, Choice(RESNET_FUSIONS, or_module=True)),
     "model.frozen_stem": Key("Leave each camera's first layer as it starts, which saves time.", SWITCH),
     "data.augment.near_clutter": Key("The chance that a crop is placed on any spot that stands out.", SHARE),
+    "data.augment.drop_aux_in_dark": Key(
+        "The share of `drop_aux` that holds where RGB is dark, and so hides the labelled people.", SHARE
+    ),
     "data.augment.stretch": Key("A crop is made up to this many times wider or narrower.", Number(0.1, 10)),
     "data.augment.gamma": Key("Each camera's gamma is drawn between this and its inverse.", Number(0.1, 10)),
 }

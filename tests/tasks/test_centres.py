@@ -97,6 +97,13 @@ def test_validation_counts_points_unless_the_density_does_better(people, point_s
     assert (found.count, found.found) == (count, min(people, 3))
 
 
+def test_a_faint_heatmap_does_not_empty_a_crowd():
+    summed = Prediction(8, np.full((2, 2), 2.0), scores=np.float32([0.04]), points=np.float32([[4, 4]]))
+    labels = Labels("", (16, 16), np.full((8, 2), 4, np.float32))
+    _, (found,) = CentreCounting(CentreNetwork(), 0, (16, 16), 8).calibrated([summed], [labels])
+    assert found.count == 8
+
+
 def test_a_frame_may_hold_more_people_than_nms_compares():
     logits = np.full((80, 80), -9.0, np.float32)
     logits[::2, ::2] = np.linspace(1, 3, 1600).reshape(40, 40)

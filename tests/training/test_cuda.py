@@ -18,9 +18,9 @@ def test_a_burst_of_steps_lowers_for_cuda_in_bfloat16_with_no_call_to_the_host(m
     work = workloads.Workload(f"{model}:train:{jax.device_count()}", tmp_path)
     state = jax.eval_shape(lambda weights: State.start(weights, work.recipe.transformation()), work.weights)
     burst = jax.tree.map(lambda x: np.stack([x, x]), work.pipeline.batch(0))
-    traced = (
-        Devices().spread(make_update(work.task, work.recipe, seed=0)).trace(state, burst, np.ones(2, bool))
-    )
+    update = Devices().spread(make_update(work.task, work.recipe, seed=0))
+    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
+    traced = update.trace(state, burst, np.ones(2, bool))
     program = traced.lower(lowering_platforms=("cuda",)).as_text()
     convolutions = [line for line in program.splitlines() if "stablehlo.convolution" in line]
     assert convolutions and all("bf16" in line for line in convolutions)

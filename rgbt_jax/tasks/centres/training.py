@@ -158,8 +158,8 @@ class CentreCounting(_Centres):
 
     @property
     def predictor(self) -> PointPredictor:
-        # At the lowest threshold, so that calibration loses no frame's density.
-        return PointPredictor(self.model, self.short_side, threshold=_THRESHOLDS[0])
+        # Until it is calibrated, no frame may lose its density for want of a point.
+        return PointPredictor(self.model, self.short_side, threshold=0.0)
 
     def scoring(self, dataset: Dataset) -> PointScoring:
         return PointScoring(reach=self.reach).for_dataset(dataset)
@@ -186,15 +186,7 @@ class CentreCounting(_Centres):
 
         The least error can lie at the far end of a plateau, which misses many people on other frames.
         """
-        people = sum(len(frame.points) for frame in labels)
-        scores = np.sort(
-            np.concatenate([np.zeros(people + 1), *(np.asarray(x.scores) for x in predictions)])
-        )[::-1]
-        threshold = (
-            float(np.clip(scores[people - 1 : people + 1].mean(), *_THRESHOLDS))
-            if people
-            else PointPredictor.threshold
-        )
+        threshold = _break_even(predictions, labels)
 
         def with_predictions(point_share: float) -> tuple[PointPredictor, list[Prediction]]:
             predictor = self.predictor.replace(threshold=threshold, point_share=point_share)
@@ -207,3 +199,15 @@ class CentreCounting(_Centres):
 
         points, best = with_predictions(1.0), min(map(with_predictions, (0.5, 0.0)), key=error)
         return best if error(best) < _CLEARLY_BETTER * error(points) else points
+
+
+def _break_even(predictions: Sequence[Prediction], labels: Sequence[Labels]) -> float:
+    """The score that as many points reach as there are people."""
+    people, scores = sum(len(frame.points) for frame in labels), [np.asarray(x.scores) for x in predictions]
+    if not people:
+        return PointPredictor.threshold
+    ranked = np.sort(np.concatenate([np.zeros(people + 1), *scores]))[::-1]
+    # A heatmap that is still faint must not empty the frames whose density is right.
+    tops = [each.max(initial=0) for each, frame in zip(scores, labels, strict=True) if len(frame.points)]
+    lowest = min(_THRESHOLDS[0], np.median(tops) / 2)
+    return float(np.clip(ranked[people - 1 : people + 1].mean(), lowest, _THRESHOLDS[1]))
