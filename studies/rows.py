@@ -30,6 +30,7 @@ class Row:
 _SHORT_COUNT = {"train.steps": 400}
 _SHORT_DETECT = {"train.steps": 300}
 _SHORT = {"train.steps": 1200, "eval_every": 0}
+_MEDIUM = {"train.steps": 2800, "eval_every": 0}
 _FOLD = {"train.steps": 2200, "eval_every": 0, "data.folds": 5}
 _THERMAL = {"model.fusion": "aux"}
 _PAPER_RECIPE = {
@@ -60,23 +61,17 @@ _DETECTORS = {
 ROWS = (
     Row("MSRS", "own_detect", "val", measures=(by_lighting,)),
     Row("HIT-UAV", "own_detect", "val", folder="hit_uav"),
-    Row("MSRS, short", "own_detect", "val", _SHORT, measures=(by_lighting,)),
+    Row("MSRS, medium", "own_detect", "val", _MEDIUM, 1, (by_lighting,)),
+    Row("HIT-UAV, medium", "own_detect", "val", _MEDIUM, 1, folder="hit_uav"),
+    Row("MSRS, medium, thermal alone", "own_detect", "val", _MEDIUM | _THERMAL, 1, (by_lighting,)),
+    Row("MSRS, short", "own_detect", "val", _SHORT, 1, (by_lighting,)),
     Row("HIT-UAV, short", "own_detect", "val", _SHORT, 1, folder="hit_uav"),
     Row("MSRS, short, thermal alone", "own_detect", "val", _SHORT | _THERMAL, 1, (by_lighting,)),
     *(
         Row(f"MSRS, short, {pairs} pairs", "own_detect", "val", _SHORT, 1, labelled=pairs)
         for pairs in (20, 50)
     ),
-    *(
-        Row(
-            f"MSRS, short, {block}",
-            "own_detect",
-            "val",
-            _SHORT | {"model.fusion": block.lower(), "train.steps": 500},
-            1,
-        )
-        for block in ("MAT", "CAT")
-    ),
+    Row("MSRS, short, MAT", "own_detect", "val", _SHORT | {"model.fusion": "mat", "train.steps": 500}, 1),
     Row("MSRS", "own_count", "val", measures=(by_lighting,)),
     Row("Beijing BRT", "own_count", "val", folder="beijing_brt"),
     *(
