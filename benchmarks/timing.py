@@ -14,7 +14,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from unittest import mock
 
-from rgbt_jax.cli.process import allocator_settings
+from rgbt_jax.cli.process import allocator_settings, returning_compiler_memory
 
 _SPAWN = multiprocessing.get_context("spawn")
 _TWINS = {"eager": {}, "tuned": {"tuned": True}, "compiled": {"tuned": True, "compiled": True}}
@@ -64,6 +64,8 @@ def measure(workload, contender, repeats, all_warm, turn):
             lambda: len(times) < warm_ups and all_warm.wait()
         )  # A failure must not hold up the others.
         work = Workload(workload, Path(folder), "bfloat16" if contender == "ours_bfloat16" else "auto")
+        if contender == "ours" and work.mode in ("train", "epoch"):
+            stack.enter_context(returning_compiler_memory())
         before, start = 0 if work.mode == "command" else _peak_host_bytes(), time.perf_counter()
         with contextlib.suppress(_Enough):
             side.run(work, tick, **(_TWINS | _FILES).get(contender, {}))

@@ -1,10 +1,13 @@
 """Process-wide settings. A command may change these; an imported library may not."""
 
+import contextlib
+import ctypes
 import logging
 import os
 import platform
 import sys
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
 
 _ALLOCATOR = (
@@ -41,3 +44,19 @@ def restart_with_allocator_settings() -> None:
     started_directly = words[1:] == sys.argv[1:] and all(option.startswith("-") for option in options)
     if started_directly and "GLIBC_TUNABLES" not in os.environ and platform.libc_ver()[0] == "glibc":
         os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], os.environ | allocator_settings())
+
+
+@contextlib.contextmanager
+def returning_compiler_memory() -> Iterator[None]:
+    """The compiler frees hundreds of megabytes, in pieces too small for a training step to use again."""
+    import jax
+
+    def trim(event: str, duration_secs: float, **_: str | int) -> None:
+        if event.endswith("backend_compile_duration") and platform.libc_ver()[0] == "glibc":
+            ctypes.CDLL(None).malloc_trim(0)
+
+    jax.monitoring.register_event_duration_secs_listener(trim)
+    try:
+        yield
+    finally:
+        jax.monitoring.unregister_event_duration_listener(trim)

@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from rgbt_jax.cli.process import returning_compiler_memory
 from rgbt_jax.errors import InputError
 
 
@@ -55,7 +56,8 @@ def run(args: argparse.Namespace) -> None:
         )
     config = load_config(args.config or str(args.workdir.expanduser().absolute()), _overrides(args.overrides))
     workdir = args.workdir or Path("runs", run_name(args.config))
-    results = rgbt_jax.train_and_evaluate(config, workdir)
+    with returning_compiler_memory():
+        results = rgbt_jax.train_and_evaluate(config, workdir)
     if args.host:
         return
     if "folds" in results:
