@@ -1,6 +1,7 @@
+# Any Python, for installing uv, which then finds or downloads those below.
 PYTHON ?= python3
-# The newest Python for which every dependency has a wheel.
-NEWEST_PYTHON ?= 3.14
+# The newest for which every dependency has a wheel.
+NEWEST_PYTHON ?= $(shell cat .python-version)
 COLAB_PYTHON ?= 3.13
 # Google publishes this list in the repository googlecolab/backend-info.
 COLAB_PINS ?= $(firstword $(wildcard pip-freeze.gpu.txt ../shared/notes/colab-pins.txt) pip-freeze.gpu.txt)
@@ -12,7 +13,7 @@ CUDA := $(shell nvidia-smi --query-gpu=compute_cap,driver_version --format=csv,n
 DEV := $(if $(filter cuda12,$(CUDA)),.venv-dev,.venv)
 COMMA := ,
 DEV_EXTRAS := dev$(if $(filter cuda,$(CUDA)),$(COMMA)cuda)
-INSTALL = $(@D)/bin/pip install --quiet --constraint constraints.txt --editable
+INSTALL = $(UV) pip install --quiet --python $(@D) --constraint constraints.txt --editable
 PINS := setup.cfg constraints.txt
 export UV := .venv-uv/bin/uv
 
@@ -52,7 +53,7 @@ wheel-check: $(UV)
 	$(call check_wheel,$(NEWEST_PYTHON),highest)
 
 oldest-check: $(UV)
-	$(call check_wheel,3.11,lowest-direct)
+	$(call check_wheel,$(COLAB_PYTHON),lowest-direct)
 
 colab-check: $(UV)
 	$(PYTHON) -m checks.colab --python=$(COLAB_PYTHON) --pins=$(COLAB_PINS) $(ARGS)
@@ -61,20 +62,25 @@ gpu-check: install
 	.venv/bin/python -m checks.gpu $(ARGS)
 
 constraints: $(UV)
-	$(UV) pip compile setup.cfg --universal --python-version 3.11 --extra dev --extra cuda --extra cuda12 \
+	$(UV) pip compile setup.cfg --universal --python-version $(COLAB_PYTHON) --extra dev --extra cuda --extra cuda12 \
 		--no-header --no-annotate --quiet --output-file constraints.txt
 
 $(UV):
 	$(PYTHON) -m venv .venv-uv
 	.venv-uv/bin/pip install --quiet 'uv>=0.14'
 
-.venv/bin/pip .venv-dev/bin/pip:
-	$(PYTHON) -m venv $(@:/bin/pip=)
+.venv/bin/pip .venv-dev/bin/pip .venv-tfds/bin/pip: | $(UV)
+	$(UV) venv --quiet --seed --python $(NEWEST_PYTHON) $(@:/bin/pip=)
 
-.venv/installed: $(PINS) | .venv/bin/pip
+# TensorFlow is kept apart, so that the core is never tested with it installed.
+.venv-tfds/installed: setup.cfg | .venv-tfds/bin/pip $(UV)
+	$(UV) pip install --quiet --python $(@D) --editable '.[tfds]'
+	touch $@
+
+.venv/installed: $(PINS) | .venv/bin/pip $(UV)
 	$(INSTALL) '.$(if $(CUDA),[$(CUDA)])'
 	touch $@
 
-$(DEV)/installed-dev: $(PINS) | $(DEV)/bin/pip
+$(DEV)/installed-dev: $(PINS) | $(DEV)/bin/pip $(UV)
 	$(INSTALL) '.[$(DEV_EXTRAS)]'
 	touch $@ $(@D)/installed

@@ -4,22 +4,22 @@ Images are NHWC in RGB order. Points are (x, y) and boxes (x1, y1, x2, y2), in c
 (0, 0) covers [0, 1) x [0, 1). A list is a fixed-size array with a `valid` mask.
 """
 
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from flax import struct
 from jaxtyping import Array, Bool, Float, PyTree, Real, UInt32
 
 if TYPE_CHECKING:
-    AnyArray: TypeAlias = Any
+    type AnyArray = Any
 else:
     # A batch is built from NumPy arrays on the host, and holds JAX arrays on the device.
     AnyArray = Array | np.ndarray
 
-Params: TypeAlias = dict[str, Any]
-FeatureMap: TypeAlias = Float[Array, "batch height width channels"]
-PixelMask: TypeAlias = Bool[Array, "batch height width"]
-Scalar: TypeAlias = Float[Array, ""]
+type Params = dict[str, Any]
+type FeatureMap = Float[Array, "batch height width channels"]
+type PixelMask = Bool[Array, "batch height width"]
+type Scalar = Float[Array, ""]
 
 # The training step names its device axis, so that a loss can sum over the global batch.
 BATCH_AXIS = "batch"

@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -19,7 +20,7 @@ ROOT = Path(__file__).parents[1]
     ],
 )
 def test_make_takes_the_cuda_that_suits_the_card_and_keeps_pytorch_from_cuda_12(cards, installs, tmp_path):
-    for name in ("Makefile", "setup.cfg", "constraints.txt"):
+    for name in ("Makefile", "setup.cfg", "constraints.txt", ".python-version"):
         shutil.copy(ROOT / name, tmp_path)
     (tmp_path / "nvidia-smi").write_text(f"#!/bin/sh\necho '{cards}'\n")
     (tmp_path / "nvidia-smi").chmod(0o755)
@@ -31,6 +32,6 @@ def test_make_takes_the_cuda_that_suits_the_card_and_keeps_pytorch_from_cuda_12(
     )
     found = {}
     for line in plan.splitlines():
-        if "/bin/pip install" in line:
-            found.setdefault(line.partition("/")[0], set()).add(line.split("'")[1])
+        if install := re.search(r"uv pip install .*--python (\S+) .*'(.+)'", line):
+            found.setdefault(install[1], set()).add(install[2])
     assert found == installs

@@ -6,7 +6,7 @@ import io
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO, TypeAlias
+from typing import BinaryIO
 
 import cv2
 import numpy as np
@@ -18,10 +18,10 @@ from jaxtyping import Shaped
 
 from rgbt_jax.errors import InputError
 
-ImageSource: TypeAlias = str | os.PathLike | bytes | np.ndarray | PIL.Image.Image
+type ImageSource = str | os.PathLike | bytes | np.ndarray | PIL.Image.Image
 # Upright, in the file's own number type: "height width" if grey, "height width 3" in RGB order otherwise.
-Pixels: TypeAlias = Shaped[np.ndarray, "height width *channels"]
-Size: TypeAlias = tuple[int, int]  # height, width
+type Pixels = Shaped[np.ndarray, "height width *channels"]
+type Size = tuple[int, int]  # height, width
 
 IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".webp", ".npy"})
 MAX_PIXELS = 8192 * 8192

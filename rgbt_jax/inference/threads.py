@@ -4,14 +4,13 @@ import collections
 import contextlib
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
-T = TypeVar("T")
 # Enough to even out a slow frame, and few enough to keep memory and a live stream's lag small.
 _WAITING = 3
 
 
-def read_ahead(items: Iterator[T]) -> Generator[T, None, None]:
+def read_ahead[T](items: Iterator[T]) -> Generator[T]:
     """The same items, none of which may be None. Close it before whatever they come from."""
     thread = ThreadPoolExecutor(1, "rgbt-read")
     try:

@@ -173,7 +173,7 @@ class Recording:
                 if partner or not others:
                     yield self._views(frame, partner)
 
-    def moments(self, report: Report, first_frame: int = 0) -> Generator[Moment, None, None]:
+    def moments(self, report: Report, first_frame: int = 0) -> Generator[Moment]:
         """Decoded in another thread. `report` hears of each damaged frame."""
         return read_ahead(self._moments(report))
 
@@ -245,7 +245,7 @@ class Live:
     def sample(self) -> Iterator[tuple[Pixels | None, Pixels | None]]:
         return iter(())
 
-    def moments(self, report: Report, first_frame: int = 0) -> Generator[Moment, None, None]:
+    def moments(self, report: Report, first_frame: int = 0) -> Generator[Moment]:
         """Until `end`, which counts from when the cameras first answer, as `start` does."""
         self._connect()
         began, takes, numbers = self._clock(), self._timing.chooser(), itertools.count(first_frame)

@@ -39,7 +39,7 @@ class StreamingModel(Model):
         end: float | None = None,
         offset: float | None = None,
         max_gap: float | None = None,
-    ) -> Generator[TimedResult, None, None]:
+    ) -> Generator[TimedResult]:
         """A result for each frame of videos, or for the newest frames of streams or devices.
 
         The keywords are those of `rgbt predict`, in seconds. Leaving the loop closes the cameras.

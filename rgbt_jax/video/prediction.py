@@ -29,7 +29,7 @@ _EARLY = 20  # rows, by which a live run's pace is known
 
 def answers(
     model: Model, footage: Recording | Live, report: Report, first_frame: int = 0
-) -> Generator[tuple[Row, Result], None, None]:
+) -> Generator[tuple[Row, Result]]:
     """Each frame's row and result. `report` hears of frames that are left out, and the footage gets notes."""
     watch, refused, patience = Watch(model, footage.sample()), 0, _PATIENCE
     try:

@@ -3,7 +3,7 @@
 import dataclasses
 import logging
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from jaxtyping import Float
@@ -21,8 +21,6 @@ from rgbt_jax.tasks.predictor import Predictor
 # Of this many training frames, the share that may be out of alignment.
 _DRIFT_FRAMES, _MOST_DRIFTED = 32, 0.2
 
-AnyBoxPredictor = TypeVar("AnyBoxPredictor", bound=BoxPredictor)
-
 
 def people_sizes(labels: Labels) -> Float[np.ndarray, "people 2"]:
     boxes = labelled_boxes(labels)
@@ -37,7 +35,7 @@ def shortest_scored(train: Sequence[Labels]) -> float:
     return float(sizes[:, 1].min() // 2)
 
 
-def with_best_threshold(
+def with_best_threshold[AnyBoxPredictor: BoxPredictor](
     predictor: AnyBoxPredictor, predictions: list[Prediction], labels: Sequence[Labels]
 ) -> tuple[AnyBoxPredictor, list[Prediction]]:
     """That of highest F1 over everyone who is labelled, since `count` is meant for them all."""
