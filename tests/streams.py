@@ -78,7 +78,7 @@ def camera(url):
             options = {"rtsp_transport": "tcp"}
             with contextlib.suppress(av.FFmpegError), av.open(url, "w", "rtsp", options=options) as sink:
                 stream = sink.add_stream("libx264", FPS, {"tune": "zerolatency", "g": "10", "threads": "1"})
-                stream.height, stream.width = stamped().shape
+                stream.codec_context.height, stream.codec_context.width = stamped().shape
                 while not done.wait(1 / FPS):
                     sink.mux(stream.encode(av.VideoFrame.from_ndarray(stamped(), "gray")))
 

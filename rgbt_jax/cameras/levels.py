@@ -105,7 +105,7 @@ def _below_hot_object(values: Pixels, cold: float) -> float:
     heat = np.where(grid != 0, grid - np.float32(cold), 0).clip(0)
     surfaces = cv2.morphologyEx(heat, cv2.MORPH_OPEN, square)
     hottest = surfaces.max()
-    hot = (surfaces >= 0.9 * hottest).astype(np.uint8)
+    hot: Pixels = (surfaces >= 0.9 * hottest).astype(np.uint8)
     # Its cooler parts and its glow go with it, for as long as the hottest that is left lies close by.
     while (near := cv2.dilate(hot, square, iterations=3)).mean() < 1:
         if heat[near == 0].max() >= heat[hot == 0].max():
