@@ -13,7 +13,8 @@ CUDA := $(shell nvidia-smi --query-gpu=compute_cap,driver_version --format=csv,n
 DEV := $(if $(filter cuda12,$(CUDA)),.venv-dev,.venv)
 COMMA := ,
 DEV_EXTRAS := dev$(if $(filter cuda,$(CUDA)),$(COMMA)cuda)
-INSTALL = $(UV) pip install --quiet --python $(@D) --constraint constraints.txt --editable
+# Without bytecode, a command takes seconds longer to start.
+INSTALL = $(UV) pip install --quiet --compile-bytecode --python $(@D) --constraint constraints.txt --editable
 PINS := setup.cfg constraints.txt
 export UV := .venv-uv/bin/uv
 
@@ -45,7 +46,7 @@ benchmark: $(DEV)/installed-dev
 define check_wheel
 	checks/environment $(1) .venv-$@
 	$(UV) build --quiet --clear --python .venv-$@ --out-dir dist
-	$(UV) pip install --quiet --python .venv-$@ --resolution $(2) --requirements setup.cfg --extra onnx dist/*.whl
+	$(UV) pip install --quiet --compile-bytecode --python .venv-$@ --resolution $(2) --requirements setup.cfg --extra onnx dist/*.whl
 	.venv-$@/bin/python -m checks.commands
 endef
 
