@@ -102,6 +102,7 @@ def in_integers(file: bytes, feeds: Iterator[dict[str, np.ndarray]]) -> bytes:
                 path,
                 _Feeds(feeds),
                 per_channel=True,
+                reduce_range=True,  # Weights of 8 bits overflow on processors without VNNI.
                 op_types_to_quantize=["Conv", *_BETWEEN_CONVOLUTIONS],
                 nodes_to_quantize=_chosen(folded.graph.node),
                 extra_options={"ActivationSymmetric": True},  # TensorRT takes no other kind.

@@ -20,7 +20,13 @@ def test_the_layer_that_joins_the_streams_runs_in_integers_and_stays_near_float3
     model = Model(CountPredictor(network), random_weights(network), Cameras(), CountScoring())
     file = in_integers(to_onnx(model, (64, 96)), iter([as_inputs(model.cameras, scene)]))
 
-    nodes = onnx.load_from_string(file).graph.node
+    graph = onnx.load_from_string(file).graph
+    kernels = [
+        x for x in map(onnx.numpy_helper.to_array, graph.initializer) if x.dtype == np.int8 and x.ndim == 4
+    ]
+    # Without VNNI, a processor adds two products of a weight and an unsigned byte in 16 bits.
+    assert 2 * 255 * max(np.abs(kernel.astype(int)).max() for kernel in kernels) < 2**15
+    nodes = graph.node
     makers = {name: node.op_type for node in nodes for name in node.output}
     in_float = [node for node in nodes if node.op_type == "Conv" and node.input[1] not in makers]
     assert len(in_float) == 1  # the last layer
