@@ -4,7 +4,7 @@ PYTHON ?= python3
 NEWEST_PYTHON ?= $(shell cat .python-version)
 COLAB_PYTHON ?= 3.13
 # Google publishes this list in the repository googlecolab/backend-info.
-COLAB_PINS ?= $(firstword $(wildcard pip-freeze.gpu.txt ../shared/notes/colab-pins.txt) pip-freeze.gpu.txt)
+COLAB_PINS ?= pip-freeze.gpu.txt
 
 # The extra that suits this machine: cuda, cuda12 for an older card or driver, or none.
 CUDA := $(shell nvidia-smi --query-gpu=compute_cap,driver_version --format=csv,noheader 2>/dev/null | \

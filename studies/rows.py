@@ -62,6 +62,7 @@ ROWS = (
     Row("MSRS", "own_detect", "val", measures=(by_lighting,)),
     Row("HIT-UAV", "own_detect", "val", folder="hit_uav"),
     Row("MSRS, medium", "own_detect", "val", _MEDIUM, 1, (by_lighting,)),
+    Row("HIT-UAV, medium", "own_detect", "val", _MEDIUM, 1, folder="hit_uav"),
     Row("MSRS, medium, thermal alone", "own_detect", "val", _MEDIUM | _THERMAL, 1, (by_lighting,)),
     Row("MSRS, short", "own_detect", "val", _SHORT, 1, (by_lighting,)),
     Row("HIT-UAV, short", "own_detect", "val", _SHORT, 1, folder="hit_uav"),
